@@ -1,0 +1,1 @@
+"""Fast spectral reconstruction from RGB images."""

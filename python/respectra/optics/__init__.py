@@ -1,0 +1,1 @@
+"""Cameras, lights, encodings and metamers."""

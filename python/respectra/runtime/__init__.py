@@ -1,0 +1,1 @@
+"""Programs: what every method fits, and the back ends that run them."""
