@@ -197,15 +197,24 @@ RESPECTRA_INLINE bool any(Mask mask) {
   }
 }
 
+template <class V, class Function, int... Lanes>
+RESPECTRA_INLINE V from_lanes(Function value_of, std::integer_sequence<int, Lanes...>) {
+  return V{static_cast<ScalarOf<V>>(value_of(Lanes))...};
+}
+
+// `value_of(lane)` in each lane, assembled in registers.
+template <class V, class Function>
+RESPECTRA_INLINE V from_lanes(Function value_of) {
+  return from_lanes<V>(value_of, std::make_integer_sequence<int, kWidth<V>>{});
+}
+
 // table[index] in each lane. Plain loads: gather instructions are slower on many processors.
 template <class V>
 RESPECTRA_INLINE V gather(const ScalarOf<V>* table, IndexOf<V> index) {
   if constexpr (kWidth<V> == 1) {
     return table[index];
   } else {
-    V value{};
-    for (int i = 0; i < kWidth<V>; ++i) value[i] = table[index[i]];
-    return value;
+    return from_lanes<V>([&](int lane) { return table[index[lane]]; });
   }
 }
 

@@ -1,0 +1,107 @@
+// The weighted sum of table rows that ends every stage, with lanes as bands.
+//
+// Rows are written in whole vectors, so a pixel's last vector may spill into the next pixel's
+// first. Pixels therefore go in rising order and blocks of bands in falling order, and the output
+// needs a vector of slack. Every band sums its terms in the same order, whatever the blocking.
+#pragma once
+
+#include "cpu/kernels/drain.hpp"
+
+namespace respectra {
+inline namespace RESPECTRA_ISA {
+
+// 32 bands at once where the registers allow.
+inline constexpr int kBlockVectors = kLanes == 16 ? 2 : 4;
+inline constexpr int kBlockPixels = kRegisters * 3 / 4 / kBlockVectors;
+static_assert(kTile % kBlockPixels == 0);
+
+struct Mixing {
+  const float* weights;
+  const std::int32_t* rows;
+  int terms;
+  const float* table;
+  std::ptrdiff_t stride;
+  float* out;
+  std::ptrdiff_t out_stride;
+};
+
+// `Count` pixels from `pixel`, and `Vectors` vectors from `band`. `Terms` is 0 if not a constant.
+template <bool Sparse, int Terms, int Count, int Vectors>
+RESPECTRA_INLINE void mix_block(const Mixing& m, int pixel, int band) {
+  static_assert(!Sparse || Count == 1, "sparse pixels share no rows");
+  Floats sums[Count][Vectors];
+  const auto add_term = [&](int t, auto first) __attribute__((always_inline)) {
+    const float* row = m.table + (Sparse ? m.rows[t * kTile + pixel] : t) * m.stride + band;
+    const float* weights = m.weights + t * kTile + pixel;
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      const Floats values = load<Floats>(row + v * kLanes);
+#pragma GCC unroll 12
+      for (int p = 0; p < Count; ++p) {
+        if constexpr (first) {
+          sums[p][v] = values * weights[p];
+        } else {
+          sums[p][v] = mul_add(values, splat<Floats>(weights[p]), sums[p][v]);
+        }
+      }
+    }
+  };
+  add_term(0, std::true_type{});
+  const int terms = Terms ? Terms : m.terms;
+#pragma GCC unroll 2
+  for (int t = 1; t < terms; ++t) add_term(t, std::false_type{});
+#pragma GCC unroll 12
+  for (int p = 0; p < Count; ++p) {
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      store(m.out + (pixel + p) * m.out_stride + band + v * kLanes, sums[p][v]);
+    }
+  }
+}
+
+// Every band of `Count` pixels: a last block of `Last` vectors at `last_band`, then whole blocks.
+template <bool Sparse, int Terms, int Count, int Last>
+RESPECTRA_INLINE void mix_pixels(const Mixing& m, int pixel, int last_band) {
+  constexpr int kBlock = kBlockVectors * kLanes;
+  mix_block<Sparse, Terms, Count, Last>(m, pixel, last_band);
+  for (int band = last_band - kBlock; band >= 0; band -= kBlock) {
+    mix_block<Sparse, Terms, Count, kBlockVectors>(m, pixel, band);
+  }
+}
+
+template <bool Sparse, int Terms, int Last = kBlockVectors>
+void mix_tile(const Mixing m, int count, int vectors, Drain& shared_drain) {
+  if constexpr (Last > 1) {
+    if ((vectors - Last) % kBlockVectors != 0) {
+      return mix_tile<Sparse, Terms, Last - 1>(m, count, vectors, shared_drain);
+    }
+  }
+  const int last_band = (vectors - Last) * kLanes;
+  // A local copy stays in registers; the stores below could alias the original.
+  Drain drain = shared_drain;
+  int pixel = 0;
+  for (; pixel + kBlockPixels <= count; pixel += kBlockPixels) {
+    drain.pump(kBlockPixels);
+    if constexpr (Sparse) {
+      for (int p = 0; p < kBlockPixels; ++p)
+        mix_pixels<true, Terms, 1, Last>(m, pixel + p, last_band);
+    } else {
+      mix_pixels<false, Terms, kBlockPixels, Last>(m, pixel, last_band);
+    }
+  }
+  for (; pixel < count; ++pixel) mix_pixels<Sparse, Terms, 1, Last>(m, pixel, last_band);
+  shared_drain = drain;
+}
+
+// Writes each pixel's outputs `out_stride` floats apart, pumping `drain` on the way.
+inline void mix(const Stage& stage, const Tile& tile, float* out, int out_stride, Drain& drain) {
+  const Mixing m{tile.weights,   tile.rows, stage.mixed_terms(), stage.table,
+                 stage.stride(), out,       out_stride};
+  const int vectors = (stage.outputs + kLanes - 1) / kLanes;
+  const auto kernel = stage.sparse ? (m.terms == 3 ? mix_tile<true, 3> : mix_tile<true, 0>)
+                                   : (m.terms == 3 ? mix_tile<false, 3> : mix_tile<false, 0>);
+  kernel(m, tile.count, vectors, drain);
+}
+
+}  // namespace RESPECTRA_ISA
+}  // namespace respectra

@@ -1,0 +1,64 @@
+// Expand and project: the weights are the pixel's features.
+#pragma once
+
+#include "math/expansion.hpp"
+
+namespace respectra {
+
+struct Projection {
+  static constexpr const char* kName = "projection";
+
+  Expansion<float> single;
+  // The same in float64, for pixels whose terms cancel too much for float32.
+  Expansion<double> exact;
+  const double* exact_table;
+  // The largest magnitude in each row.
+  const float* row_peaks;
+
+  static Projection read(const Reader& reader, Stage& stage) {
+    const auto single = Expansion<float>::read(reader, stage.channels);
+    reader.check(single.terms == stage.rows, "table", "does not have a row for each term");
+    stage.terms = single.terms;
+    stage.slots = single.slots;
+    stage.work = 8 * single.slots;
+    return {single, Expansion<double>::read(reader, stage.channels),
+            reader.array<double>("exact_table", std::int64_t{stage.mixed_rows()} * stage.stride()),
+            reader.array<float>("row_peaks", stage.mixed_rows())};
+  }
+};
+
+inline namespace RESPECTRA_ISA {
+
+template <class V>
+RESPECTRA_INLINE void encode(const Projection& projection, const Pixels<V>& pixels,
+                             const Code<V>& code) {
+  if constexpr (sizeof(ScalarOf<V>) == 4) {
+    expand(projection.single, pixels.channels, code.weights);
+  } else {
+    expand(projection.exact, pixels.channels, code.weights);
+  }
+}
+
+// A float32 spectrum is trusted if any band reaches this magnitude.
+//
+// Each term carries a few roundings of 6e-8, with unrelated signs, so the sum's error stays under
+// 2.5e-7 of the terms' total magnitude. Allowing them to cancel 400-fold keeps it under 1e-4.
+template <class V>
+RESPECTRA_INLINE V trusted_magnitude(const Stage& stage, const Projection& projection,
+                                     Column<V> weights) {
+  constexpr float kMostCancellation = 400;
+  const int terms = stage.mixed_terms();
+  const float* peaks = projection.row_peaks;
+  V even{}, odd{};
+  for (int t = 0; t + 1 < terms; t += 2) {
+    even = mul_add(abs(weights[t]), splat<V>(peaks[t]), even);
+    odd = mul_add(abs(weights[t + 1]), splat<V>(peaks[t + 1]), odd);
+  }
+  if (terms % 2) even = mul_add(abs(weights[terms - 1]), splat<V>(peaks[terms - 1]), even);
+  const V total = even + odd;
+  // No band reaches NaN, so an overflow is never trusted.
+  return total < kInfinity ? total * (1 / kMostCancellation) : splat<V>(kNan);
+}
+
+}  // namespace RESPECTRA_ISA
+}  // namespace respectra

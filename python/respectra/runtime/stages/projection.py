@@ -1,0 +1,107 @@
+"""Expand and project: features times a matrix."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from respectra._types import Array
+from respectra.runtime import monomials
+from respectra.runtime.features import Features, Polynomial, RootPolynomial
+from respectra.runtime.stages.stage import Stage
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Projection(Stage):
+    """`features(pixel) @ table`.
+
+    The kernels work in float32, watch how much each pixel's terms cancel, and redo it in float64
+    where they cancel too much. So any coefficients are right, and well-conditioned ones are fast.
+    """
+
+    features: Features
+
+    kind = "projection"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.features, Features):
+            raise TypeError(f"features must be an expansion, not {type(self.features).__name__}")
+        super().__post_init__()
+
+    @classmethod
+    def linear(cls, matrix: Array) -> "Projection":
+        """`pixel @ matrix`."""
+        return cls(features=Polynomial.complete(len(matrix), 1), table=matrix)
+
+    @property
+    def channels(self) -> int:
+        return self.features.channels
+
+    @property
+    def rows(self) -> int:
+        return self.features.terms
+
+    @property
+    def homogeneous(self) -> bool:
+        return self.features.homogeneous
+
+    def encode(self, pixels: Array, previous: Array | None, level: float) -> tuple[Array, None]:
+        return self.features.evaluate(pixels), None
+
+    def row_colours(self) -> Array | None:
+        return self.features.term_colours()
+
+    def parameters(self) -> dict[str, Any]:
+        exact = self.padded_table(np.float64)
+        with np.errstate(over="ignore"):
+            peaks = np.abs(exact).max(axis=1).astype(np.float32)
+        parameters = self.features.parameters() | {"exact_table": exact, "row_peaks": peaks}
+        if isinstance(self.features, RootPolynomial):
+            # Roots go through logarithms, which are most precise for channels near 1.
+            parameters["brightness"] = np.full(2, self.channels, np.float32)
+        return parameters
+
+    def conditioned(self) -> "Projection":
+        """The same polynomial, rewritten in the basis where its terms cancel least.
+
+        A polynomial fitted to correlated channels is steep across the data and gentle along it,
+        so its own gradients reveal the axes that whitening the unseen data would have found.
+        """
+        features = self.features
+        if not isinstance(features, Polynomial) or features.basis is not None:
+            return self
+        if features.order < 2 or (
+            monomials.polynomial_terms(self.channels, features.order) >= monomials.MOST_TERMS
+        ):
+            return self
+        exponents = monomials.exponents_up_to(self.channels, features.order)
+        exponents = np.vstack([exponents, features.exponents[features.degrees == 0]])
+        position = {tuple(row): term for term, row in enumerate(exponents.tolist())}
+        table = np.zeros((len(exponents), self.outputs))
+        table[[position[tuple(row)] for row in features.exponents.tolist()]] = self.table
+        basis = _gradient_axes(exponents, table) * _balancing_scale(exponents, table)
+        # The kernels' float32 copy of the basis is then exact.
+        basis = basis.astype(np.float32).astype(np.float64)
+        table = monomials.substitution_matrix(exponents, np.linalg.inv(basis)) @ table
+        return replace(self, features=Polynomial(exponents, basis), table=table)
+
+
+def _gradient_axes(exponents: Array, table: Array) -> Array:
+    """The principal axes of the highest-degree terms' gradients over the unit sphere."""
+    channels = exponents.shape[1]
+    degrees = exponents.sum(axis=1)
+    top, coefficients = exponents[degrees == degrees.max()], table[degrees == degrees.max()]
+    points = np.random.default_rng(0).normal(size=(1024, channels))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    terms = Polynomial(top).evaluate(points)
+    gradients = np.array(
+        [((terms * top[:, c] / points[:, c, None]) @ coefficients).ravel() for c in range(channels)]
+    )
+    return np.linalg.eigh(gradients @ gradients.T)[1]
+
+
+def _balancing_scale(exponents: Array, table: Array) -> float:
+    """The input scale at which the first and last degrees weigh alike, far from overflow."""
+    degrees = exponents.sum(axis=1)
+    first, last = (np.abs(table[degrees == degree]).max() for degree in (1, degrees.max()))
+    return float((last / first) ** (1 / (degrees.max() - 1))) if first and last else 1.0
