@@ -1,1 +1,57 @@
-"""Fast spectral reconstruction from RGB images."""
+"""Fast spectral reconstruction from RGB images.
+
+Each name loads on first use, so that importing the package costs almost nothing.
+"""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULES = {"evaluation": "evaluation", "metrics": "evaluation.metrics"}
+_NAMES = {
+    "_core": "instruction_set instruction_sets set_instruction_set",
+    "io": "Cube read_camera read_chart read_cube read_illuminant read_image write_cube",
+    "methods.a_plus": "APlus OracleAPlus",
+    "methods.a_plus_plus": "APlusPlus",
+    "methods.baking": "bake",
+    "methods.base": "Model load",
+    "methods.bayesian": "BayesianRecovery",
+    "methods.default": "default_model reconstruct",
+    "methods.exposure": "ChromaticityMapping ExposureAugmentation",
+    "methods.for_camera": "for_camera",
+    "methods.hscnn": "HSCNNR",
+    "methods.linear_basis": "LinearBasis",
+    "methods.manifold": "ManifoldMapping",
+    "methods.metamer_set": "MetamerSetRecovery",
+    "methods.pixel_net": "PixelNet",
+    "methods.plausibility": "PlausibleCorrection PlausibleTraining",
+    "methods.rbf_network": "RBFNetwork",
+    "methods.regression": "LinearRegression PolynomialRegression RootPolynomialRegression",
+    "methods.scene_net": "SceneNet",
+    "methods.sparse_coding": "SparseCoding",
+    "optics.camera": "Camera",
+    "runtime.expansions": "polynomial_expansion polynomial_exponents "
+    "root_polynomial_expansion root_polynomial_exponents",
+    "runtime.program": "Program",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+# The package that defines an array type, and our module for it.
+_ARRAY_ADAPTERS: dict[str, str] = {}
+
+__all__ = sorted([*_MODULES, *_HOMES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        value = importlib.import_module(f"respectra.{_MODULES[name]}")
+    elif name in _HOMES:
+        value = getattr(importlib.import_module(f"respectra.{_HOMES[name]}"), name)
+    else:
+        raise AttributeError(f"module 'respectra' has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

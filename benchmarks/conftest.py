@@ -1,0 +1,41 @@
+"""Timings as ratios within one run, printed as a table at the end."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from benchmarks.timing import Row, plan_rounds
+
+_rows = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--ratios-json", type=Path, help="also write the table of ratios here")
+
+
+@pytest.fixture
+def race(benchmark, request):
+    """`race(function)` times ours and returns a `Row`. Pass `once=True` for long jobs."""
+
+    def run(function, once=False):
+        rounds, calls, _ = (1, 1, None) if once else plan_rounds(function)
+        benchmark.pedantic(function, rounds=max(rounds, 1), iterations=calls)
+        row = Row(request.node.name.removeprefix("test_"), benchmark.stats.stats.min)
+        benchmark.extra_info.update(ratios=row.ratios, notes=row.notes)
+        _rows.append(row)
+        return row
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not _rows:
+        return
+    terminalreporter.section("ratios")
+    width = max(len(row.name) for row in _rows)
+    for row in _rows:
+        figures = "; ".join(row.ratios + row.notes)
+        terminalreporter.line(f"{row.name:{width}} {1e3 * row.seconds:10.4g} ms  {figures}")
+    if path := config.getoption("--ratios-json", None):
+        path.write_text(json.dumps([vars(row) for row in _rows], indent=1))
