@@ -1,0 +1,241 @@
+"""Decodes picture files to their stored values, upright and without alpha."""
+
+import mmap
+import struct
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from respectra._types import Array
+from respectra.io import limits, profiles
+from respectra.io.errors import FileError, import_extra, signature
+from respectra.io.formats import tiff
+from respectra.io.stored import full_scale
+from respectra.optics.camera import MOST_CHANNELS
+
+_ORIENTATION, _EXIF_IFD, _INTEROP_IFD, _COLOUR_SPACE, _ICC_TAG = 274, 34665, 40965, 40961, 34675
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+
+
+@dataclass
+class Decoded:
+    #: (rows, columns, channels), as stored.
+    pixels: Array
+    profile: profiles.Profile = None
+    is_cmyk: bool = False
+    #: The stored value that stands for 1, if it is not the type's largest.
+    scale: float | None = None
+
+    def scaled(self, pixels: Array) -> Array:
+        return np.divide(pixels, self.scale or full_scale(pixels.dtype), dtype=np.float32)
+
+    def is_grey(self) -> bool:
+        return not np.any(self.pixels[..., 1:] != self.pixels[..., :1])
+
+
+def decode(path: Path) -> Decoded:
+    head = signature(path)
+    if head.startswith(b"\xff\xd8\xff"):
+        return _decode_jpeg(path)
+    if head.startswith(b"\x89PNG"):
+        return _decode_png(path.read_bytes())
+    if head.startswith(tiff.SIGNATURES):
+        return _decode_tiff(path)
+    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
+        return _decode_webp(path)
+    if head.startswith(b"BM"):
+        return _decode_bmp(path)
+    if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS:
+        return _decode_heif(path)
+    raise FileError("it is not an image: expected JPEG, PNG, TIFF, BMP, WebP, HEIC, RAW or NumPy")
+
+
+def _upright(pixels: Array, orientation: Any) -> Array:
+    """A view of (rows, columns[, channels]) pixels, turned as their EXIF orientation asks."""
+    pixels = np.atleast_3d(pixels)
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+
+
+def _without_alpha(pixels: Array) -> Array:
+    pixels = np.atleast_3d(pixels)
+    return pixels[..., : 3 if pixels.shape[2] >= 3 else 1]
+
+
+# Pillow's plugin classes are used in place of `Image.open`, whose limit of 89 megapixels could
+# only be lifted for the whole process.
+
+
+def _decode_jpeg(path: Path) -> Decoded:
+    import imagecodecs
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        image = JpegImageFile(file)
+        limits.check_photo(image.height, image.width, len(image.mode))
+        # libjpeg paints what is missing grey. Every 8 x 8 block takes at least one bit.
+        end = data.find(b"\xff\xd9", file.tell())
+        if end < image.height * image.width // 512:
+            raise FileError("the JPEG is cut short; get a complete copy")
+        exif = image.getexif()
+        profile = image.info.get("icc_profile") or _exif_profile(exif)
+        is_cmyk = image.mode == "CMYK"
+        pixels = np.asarray(image) if is_cmyk else imagecodecs.jpeg8_decode(data[: end + 2])
+    return Decoded(_upright(pixels, exif.get(_ORIENTATION)), profile, is_cmyk)
+
+
+def _exif_profile(exif: Any) -> profiles.Profile:
+    """Cameras set to Adobe RGB embed no profile, and say so only in these tags."""
+    tags = exif.get_ifd(_EXIF_IFD)
+    uncalibrated = tags.get(_COLOUR_SPACE) == 0xFFFF and _INTEROP_IFD in tags
+    return (
+        profiles.ADOBE_RGB if uncalibrated and exif.get_ifd(_INTEROP_IFD).get(1) == "R03" else None
+    )
+
+
+def _decode_png(data: bytes) -> Decoded:
+    import imagecodecs
+    from PIL.Image import Exif
+
+    chunks = _png_chunks(memoryview(data))
+    columns, rows, depth, colour_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
+    limits.check_photo(rows, columns, (4 if colour_type & 2 else 2) * max(1, depth // 8))
+    # Deflate packs at most 1,032 bytes into one.
+    if rows * columns * depth > 8 * 1032 * len(data):
+        raise FileError(f"the PNG is far too short for its {columns} x {rows} pixels")
+    exif = Exif()
+    exif.load(bytes(chunks.get(b"eXIf", b"")))
+    pixels = _without_alpha(imagecodecs.png_decode(data))
+    return Decoded(_upright(pixels, exif.get(_ORIENTATION)), _png_profile(chunks))
+
+
+def _png_chunks(data: memoryview) -> dict[bytes, memoryview]:
+    chunks: dict[bytes, memoryview] = {}
+    position = 8
+    while b"IEND" not in chunks:
+        if position + 8 > len(data):
+            raise FileError("the PNG is cut short; get a complete copy")
+        length, name = struct.unpack_from(">I4s", data, position)
+        chunks[name] = data[position + 8 : position + 8 + length]
+        position += length + 12
+    return chunks
+
+
+def _png_profile(chunks: dict[bytes, memoryview]) -> profiles.Profile:
+    """The colour space, from the chunk that the PNG standard ranks highest."""
+    if b"cICP" in chunks:
+        return profiles.from_code_points(*chunks[b"cICP"][:2])
+    if b"iCCP" in chunks:
+        packed = bytes(chunks[b"iCCP"]).partition(b"\0")[2][1:]
+        return zlib.decompressobj().decompress(packed, limits.MAX_TEXT_BYTES)
+    if b"sRGB" in chunks or not chunks.keys() & {b"gAMA", b"cHRM"}:
+        return None
+    [inverse] = struct.unpack(">I", chunks[b"gAMA"]) if b"gAMA" in chunks else (45455,)
+    # 1/2.2 is what programs write to mean sRGB, and 0 what they write for "unknown".
+    curve = "srgb" if inverse == 0 or abs(inverse - 45455) < 500 else 1e5 / inverse
+    stated = chunks.get(b"cHRM")
+    corners = tuple(np.frombuffer(stated, ">u4") / 1e5) if stated else profiles.SRGB_CORNERS
+    return profiles.Primaries(corners, curve)
+
+
+def _decode_webp(path: Path) -> Decoded:
+    from PIL.WebPImagePlugin import WebPImageFile
+
+    with WebPImageFile(path) as image:
+        pixels = _from_pillow(image)
+        orientation = image.getexif().get(_ORIENTATION)
+        return Decoded(_upright(pixels, orientation), image.info.get("icc_profile") or None)
+
+
+def _decode_bmp(path: Path) -> Decoded:
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    with path.open("rb") as file:
+        header, profile = file.read(138), None
+        if header[14:18] == struct.pack("<I", 124) and header[70:74] == b"DEBM":
+            offset, length = struct.unpack_from("<II", header, 126)
+            file.seek(14 + offset)
+            profile = file.read(min(length, limits.MAX_TEXT_BYTES))
+        file.seek(0)
+        return Decoded(_from_pillow(BmpImageFile(file)), profile)
+
+
+def _from_pillow(image: Any) -> Array:
+    limits.check_photo(image.height, image.width, 4)
+    return _without_alpha(
+        np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGBA"))
+    )
+
+
+def _decode_heif(path: Path) -> Decoded:
+    pillow_heif = import_extra("pillow_heif", "heic", "HEIC photos")
+    image = pillow_heif.open_heif(path, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    limits.check_photo(image.size[1], image.size[0], 6)
+    profile = image.info.get("icc_profile")
+    if not profile and (codes := image.info.get("nclx_profile")):
+        profile = profiles.from_code_points(
+            codes["color_primaries"], codes["transfer_characteristics"]
+        )
+    # libheif has already turned the picture upright.
+    pixels = np.array(image)
+    decoded = Decoded(_without_alpha(pixels), profile, scale=2.0 ** image.info["bit_depth"] - 1)
+    if "a" in image.mode:
+        _undo_premultiplication(decoded, pixels[..., -1:])
+    return decoded
+
+
+def _decode_tiff(path: Path) -> Decoded:
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        page, series = file.pages.first, file.series[0]
+        pages = series.pages if page.samplesperpixel == 1 else [page]
+        channels = page.samplesperpixel * len(pages)
+        limits.check_size(channels, MOST_CHANNELS + 1, "channels")
+        limits.check_photo(page.imagelength, page.imagewidth, channels * series.dtype.itemsize)
+        tiff.check_complete(file, pages)
+        if len(pages) > 1:
+            pixels = np.stack([layer.asarray() for layer in pages if layer is not None], axis=-1)
+        else:
+            pixels = page.asarray()
+            pixels = np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else np.atleast_3d(pixels)
+        decoded = _interpret_tiff(page, pixels)
+        decoded.pixels = _upright(decoded.pixels, page.tags.valueof(_ORIENTATION))
+    return decoded
+
+
+def _interpret_tiff(page: Any, pixels: Array) -> Decoded:
+    kind = getattr(page.photometric, "name", page.photometric)
+    profile = page.tags.valueof(_ICC_TAG)
+    pixels = pixels.astype(np.uint8) if pixels.dtype == bool else pixels
+    if kind == "PALETTE":
+        # Some programs fill the 16-bit palette with 8-bit values.
+        colours = page.colormap.T
+        return Decoded(colours[pixels[..., 0]], profile, scale=255 if colours.max() < 256 else None)
+    decoded = Decoded(pixels, profile, kind == "SEPARATED", tiff.tiff_scale(page))
+    if kind == "MINISWHITE":
+        decoded.pixels = pixels.dtype.type(decoded.scale) - pixels[..., :1]
+    elif kind == "RGB" or (kind == "YCBCR" and page.compression in (6, 7)):
+        decoded.pixels = pixels[..., :3]
+    elif kind == "SEPARATED":
+        decoded.pixels = pixels[..., :4]
+    elif kind != "MINISBLACK":
+        raise FileError(f"its colours are stored as {kind}; save it as RGB")
+    elif tuple(page.extrasamples) in ((1,), (2,)):
+        decoded.pixels = pixels[..., :1]
+    if tuple(page.extrasamples[:1]) == (1,):
+        _undo_premultiplication(decoded, pixels[..., -len(page.extrasamples), None])
+    return decoded
+
+
+def _undo_premultiplication(decoded: Decoded, alpha: Array) -> None:
+    for colours, cover in zip(decoded.pixels, decoded.scaled(alpha), strict=True):
+        plain = colours / np.where(cover > 0, cover, 1)
+        is_float = colours.dtype.kind == "f"
+        colours[:] = plain if is_float else np.minimum(np.rint(plain), decoded.scale or np.inf)

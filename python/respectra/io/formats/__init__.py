@@ -1,0 +1,1 @@
+"""One module per cube format, each with a reader and a streaming writer."""

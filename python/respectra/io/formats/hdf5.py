@@ -1,0 +1,80 @@
+"""HDF5, which is also the container of NetCDF-4 and MAT v7.3."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from respectra._files import replacing
+from respectra.io import lazy
+from respectra.io.description import Description, Strips, write_bytes
+from respectra.io.errors import FileError
+
+
+def attributes(owner: str, stated: Mapping[str, Any]) -> dict[str, lazy.Sliceable]:
+    """Attributes that are numbers or text, as arrays named `owner@attribute`."""
+    arrays = {}
+    for name in stated:
+        try:
+            value = np.asarray(stated[name])
+        except (OSError, TypeError, ValueError):
+            continue  # A reference or a ragged list, which says nothing about spectra.
+        if value.dtype.kind in "fiuSU":
+            arrays[f"{owner}@{name}"] = value
+    return arrays
+
+
+def open_arrays(path: Path) -> dict[str, lazy.Sliceable]:
+    import h5py
+
+    file = h5py.File(path, "r")
+    arrays = attributes("", file.attrs)
+
+    def visit(name: str, node: Any) -> None:
+        if name.startswith("#") or not isinstance(node, h5py.Dataset) or node.shape is None:
+            return
+        if node.external:
+            raise FileError(f"'{name}' is kept in another file; copy it into this one")
+        if h5py.check_string_dtype(node.dtype) and node.size == 1:
+            arrays[name] = np.asarray(node.asstr(errors="replace")[()], dtype=str)
+        else:
+            arrays[name] = node
+            arrays.update(attributes(name, node.attrs))
+
+    file.visititems(visit)
+    return arrays
+
+
+@contextmanager
+def creating(path: Path, **options: Any) -> Iterator[Any]:
+    """A new file in which to lay out datasets."""
+    import h5py
+
+    with h5py.File(path, "w", **options) as file:
+        yield file
+
+
+def reserve(file: Any, name: str, shape: tuple[int, ...], dtype: Any, **options: Any) -> Any:
+    """A dataset whose space is set aside but not filled.
+
+    Writers close the file and then fill that space with ordinary writes. Those report a full
+    disk as an error, whereas the HDF5 library is left unable to close the file.
+    """
+    import h5py
+
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    return file.create_dataset(name, shape, dtype, dcpl=properties, fill_time="never", **options)
+
+
+def write(path: Path, strips: Strips, description: Description) -> None:
+    with replacing(path) as temporary:
+        with creating(temporary) as file:
+            file.update(description.vectors)
+            file.attrs.update(description.texts)
+            offset = reserve(file, "cube", description.shape, description.dtype).id.get_offset()
+        with temporary.open("r+b") as raw:
+            raw.seek(offset)
+            write_bytes(raw, strips)

@@ -1,0 +1,50 @@
+"""Zarr folders, versions 2 and 3."""
+
+from pathlib import Path
+
+from respectra._files import replacing
+from respectra.io import lazy
+from respectra.io.description import Description, Strips, blocks
+from respectra.io.errors import import_extra
+from respectra.io.formats.hdf5 import attributes
+
+_CHUNK_ROWS, _CHUNK_COLUMNS = 128, 512
+
+
+def is_store(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def open_arrays(path: Path) -> dict[str, lazy.Sliceable]:
+    zarr = import_extra("zarr", "zarr", "Zarr files")
+    root = zarr.open(path, mode="r")
+    if isinstance(root, zarr.Array):
+        return {"array": root} | attributes("array", root.attrs)
+    arrays = attributes("", root.attrs)
+    for name, node in root.members(max_depth=None):
+        if isinstance(node, zarr.Array):
+            arrays |= {name: node} | attributes(name, node.attrs)
+    return arrays
+
+
+def write(path: Path, strips: Strips, description: Description) -> None:
+    zarr = import_extra("zarr", "zarr", "Zarr files")
+    if path.is_dir() and any(path.iterdir()) and not is_store(path):
+        raise FileExistsError(f"{path} is a folder of other files; choose another name")
+    rows = min(_CHUNK_ROWS, description.rows_within(16 * lazy.STRIP_BYTES))
+    _, columns, bands = description.shape
+    with replacing(path, folder=True) as temporary:
+        group = zarr.open_group(temporary, mode="w", attributes=description.texts)
+        for name, vector in description.vectors.items():
+            group.create_array(name, data=vector, dimension_names=["bands"])
+        cube = group.create_array(
+            "cube",
+            shape=description.shape,
+            dtype=description.dtype,
+            chunks=(rows, min(columns, _CHUNK_COLUMNS), bands),
+            compressors=None,
+            fill_value=float("nan"),
+            dimension_names=["y", "x", "bands"],
+        )
+        for first, block in blocks(strips, description, rows):
+            cube[first : first + len(block)] = block
