@@ -54,54 +54,74 @@ struct Expansion {
 
 inline namespace RESPECTRA_ISA {
 
-template <class V>
+template <int Groups, class V>
 RESPECTRA_INLINE void expand_radial(const Expansion<ScalarOf<V>> e, Column<V> x, Column<V> out) {
-  out[0] = splat<V>(1);
+  for (int g = 0; g < Groups; ++g) out.at(0, g) = splat<V>(1);
   const ScalarOf<V>* centre = e.numbers;
   for (int t = 1; t < e.terms; ++t, centre += e.channels + 1) {
-    V square = (x[0] - centre[0]) * (x[0] - centre[0]);
-    for (int c = 1; c < e.channels; ++c)
-      square = mul_add(x[c] - centre[c], x[c] - centre[c], square);
-    out[t] = square * centre[e.channels];
+    V squares[Groups] = {};
+    for (int c = 0; c < e.channels; ++c) {
+      for (int g = 0; g < Groups; ++g) {
+        const V offset = x.at(c, g) - centre[c];
+        squares[g] = mul_add(offset, offset, squares[g]);
+      }
+    }
+    const ScalarOf<V> rate = centre[e.channels];
+    for (int g = 0; g < Groups; ++g) out.at(t, g) = squares[g] * rate;
   }
   // A loop of its own is short enough for the processor to overlap several exponentials.
-  for (int t = 1; t < e.terms; ++t) out[t] = exp2(out[t]);
+  for (int t = 1; t < e.terms; ++t) {
+    for (int g = 0; g < Groups; ++g) out.at(t, g) = exp2(out.at(t, g));
+  }
 }
 
-template <class V>
+template <int Groups, class V>
 RESPECTRA_INLINE void take_roots(const Expansion<ScalarOf<V>> e, Column<V> x, Column<V> out) {
   for (int c = 0; c < e.channels; ++c) {
-    const V logarithm = x[c] > 0 ? log2(x[c]) : splat<V>(-kInfinity);
-    out[e.variables[c]] = x[c];
+    V logarithms[Groups];
+    for (int g = 0; g < Groups; ++g) {
+      const V value = out.at(e.variables[c], g) = x.at(c, g);
+      logarithms[g] = value > 0 ? log2(value) : splat<V>(-kInfinity);
+    }
     for (int root = 1; root < e.roots; ++root) {
-      out[e.variables[root * e.channels + c]] = exp2(logarithm * e.numbers[root]);
+      const int slot = e.variables[root * e.channels + c];
+      const ScalarOf<V> power = e.numbers[root];
+      for (int g = 0; g < Groups; ++g) out.at(slot, g) = exp2(logarithms[g] * power);
     }
   }
 }
 
-template <class V>
+template <int Groups, class V>
 RESPECTRA_INLINE void change_basis(const Expansion<ScalarOf<V>> e, Column<V> x, Column<V> out) {
   for (int v = 0; v < e.channels; ++v) {
-    V sum = x[0] * e.numbers[v];
-    for (int c = 1; c < e.channels; ++c) {
-      sum = mul_add(x[c], splat<V>(e.numbers[c * e.channels + v]), sum);
+    V sums[Groups] = {};
+    for (int c = 0; c < e.channels; ++c) {
+      const V factor = splat<V>(e.numbers[c * e.channels + v]);
+      for (int g = 0; g < Groups; ++g) sums[g] = mul_add(x.at(c, g), factor, sums[g]);
     }
-    out[e.variables[v]] = sum;
+    const int slot = e.variables[v];
+    for (int g = 0; g < Groups; ++g) out.at(slot, g) = sums[g];
   }
 }
 
-// Writes `e.slots` values to `out`, of which the first `e.terms` are the features of `x`.
-template <class V>
+// Writes `e.slots` values to `out`, of which the first `e.terms` are the features of `x`. Several
+// adjacent groups of lanes can share the work of following the plan; their bits do not change.
+template <int Groups = 1, class V>
 RESPECTRA_INLINE void expand(const Expansion<ScalarOf<V>> e, Column<V> x, Column<V> out) {
-  if (e.family == Family::radial) return expand_radial(e, x, out);
+  if (e.family == Family::radial) return expand_radial<Groups>(e, x, out);
   if (e.family == Family::root_polynomial) {
-    take_roots(e, x, out);
+    take_roots<Groups>(e, x, out);
   } else {
-    change_basis(e, x, out);
+    change_basis<Groups>(e, x, out);
   }
-  if (e.constant >= 0) out[e.constant] = splat<V>(1);
+  if (e.constant >= 0) {
+    for (int g = 0; g < Groups; ++g) out.at(e.constant, g) = splat<V>(1);
+  }
   const std::int32_t* step = e.products;
-  for (int i = 0; i < e.steps; ++i, step += 3) out[step[0]] = out[step[1]] * out[step[2]];
+  for (int i = 0; i < e.steps; ++i, step += 3) {
+    V *target = &out[step[0]], *left = &out[step[1]], *right = &out[step[2]];
+    for (int g = 0; g < Groups; ++g) target[g] = left[g] * right[g];
+  }
 }
 
 }  // namespace RESPECTRA_ISA

@@ -91,6 +91,8 @@ struct Column {
   V* data;
   int stride;
   RESPECTRA_INLINE V& operator[](int i) const { return data[i * stride]; }
+  // Where several groups of lanes lie side by side.
+  RESPECTRA_INLINE V& at(int i, int group) const { return data[i * stride + group]; }
   RESPECTRA_INLINE Column from(int i) const { return {data + i * stride, stride}; }
 };
 

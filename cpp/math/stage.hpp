@@ -77,35 +77,50 @@ struct Code {
   Column<IndexOf<V>> rows;
 };
 
+// What a pixel is divided by to bring it within the stage's brightness range.
+template <class V>
+RESPECTRA_INLINE V brightness_scale(const Stage& stage, Column<V> channels) {
+  if (!stage.rescales()) return splat<V>(1);
+  V norm = abs(channels[0]);
+  for (int c = 1; c < stage.channels; ++c) norm += abs(channels[c]);
+  const V allowed = clamp(norm, stage.dimmest, stage.brightest);
+  return norm == allowed ? splat<V>(1) : norm / allowed;
+}
+
+// The pixels divided by `scale`, kept in the last of the code's slots.
+template <class V>
+RESPECTRA_INLINE Pixels<V> rescaled(const Stage& stage, const Pixels<V>& pixels, V scale,
+                                    const Code<V>& code) {
+  Pixels<V> seen = pixels;
+  seen.gain = scale >= kTiny ? 1 / scale : splat<V>(1);
+  seen.channels = code.weights.from(stage.slots + stage.channels);
+  for (int c = 0; c < stage.channels; ++c) seen.channels[c] = pixels.channels[c] * seen.gain;
+  return seen;
+}
+
+// Scales the weights back, and appends the skip's.
+template <class V>
+RESPECTRA_INLINE void finish_code(const Stage& stage, Column<V> channels, V scale,
+                                  const Code<V>& code) {
+  if (stage.rescales() && any(scale != 1)) {
+    for (int t = 0, terms = stage.terms; t < terms; ++t) code.weights[t] *= scale;
+  }
+  if (!stage.skips) return;
+  for (int c = 0; c < stage.channels; ++c) {
+    code.weights[stage.terms + c] = channels[c];
+    if (stage.sparse) code.rows[stage.terms + c] = splat<IndexOf<V>>(stage.rows + c);
+  }
+}
+
 // The kind's own `encode`, with the stage's brightness range and skip around it.
 template <class Kind, class V>
 RESPECTRA_INLINE void encode_stage(const Stage& stage, const Kind& kind, const Pixels<V>& pixels,
                                    const Code<V>& code) {
-  const V one = splat<V>(1);
-  Pixels<V> seen = pixels;
-  V scale = one;
-  if (stage.rescales()) {
-    V norm = abs(pixels.channels[0]);
-    for (int c = 1; c < stage.channels; ++c) norm += abs(pixels.channels[c]);
-    const V allowed = clamp(norm, stage.dimmest, stage.brightest);
-    scale = norm == allowed ? one : norm / allowed;
-  }
-  // Multiplying by one is exact, so skipping it changes no lane.
-  const bool rescaled = any(scale != one);
-  if (rescaled) {
-    seen.gain = scale >= kTiny ? one / scale : one;
-    seen.channels = code.weights.from(stage.slots + stage.channels);
-    for (int c = 0; c < stage.channels; ++c) seen.channels[c] = pixels.channels[c] * seen.gain;
-  }
-  encode(kind, seen, code);
-  if (rescaled) {
-    for (int t = 0; t < stage.terms; ++t) code.weights[t] *= scale;
-  }
-  if (!stage.skips) return;
-  for (int c = 0; c < stage.channels; ++c) {
-    code.weights[stage.terms + c] = pixels.channels[c];
-    if (stage.sparse) code.rows[stage.terms + c] = splat<IndexOf<V>>(stage.rows + c);
-  }
+  const V scale = brightness_scale(stage, pixels.channels);
+  // Dividing by one is exact, so skipping it changes no lane.
+  const bool rescales = stage.rescales() && any(scale != 1);
+  encode(kind, rescales ? rescaled(stage, pixels, scale, code) : pixels, code);
+  finish_code(stage, pixels.channels, scale, code);
 }
 
 }  // namespace RESPECTRA_ISA

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "math/stages/lattice.hpp"
+#include "math/stages/linear.hpp"
 #include "math/stages/projection.hpp"
 #include "program/reader.hpp"
 
@@ -47,7 +48,7 @@
 
 namespace respectra {
 
-using Kind = std::variant<Projection, Lattice KIND_1 KIND_2 KIND_3 KIND_4 KIND_5 KIND_6>;
+using Kind = std::variant<Linear, Projection, Lattice KIND_1 KIND_2 KIND_3 KIND_4 KIND_5 KIND_6>;
 
 struct Step {
   Stage stage;

@@ -11,19 +11,19 @@
 namespace respectra {
 inline namespace RESPECTRA_ISA {
 
-// One cache line, to an aligned target. A streaming store skips reading the line it replaces.
-RESPECTRA_INLINE void copy_line(std::byte* to, const std::byte* from, bool streaming) {
-  for (int offset = 0; offset < kLine; offset += sizeof(Floats)) {
-    const Floats value = load<Floats>(from + offset);
+// A streaming store skips reading the cache line that it replaces.
+template <bool Streaming>
+RESPECTRA_INLINE void store_aligned(std::byte* to, Floats value) {
 #ifdef RESPECTRA_X86
-    if (streaming) {
-      RESPECTRA_X86(stream_ps)(reinterpret_cast<float*>(to + offset), value);
-      continue;
-    }
-#else
-    (void)streaming;
+  if constexpr (Streaming) return RESPECTRA_X86(stream_ps)(reinterpret_cast<float*>(to), value);
 #endif
-    store(to + offset, value);
+  store(to, value);
+}
+
+template <bool Streaming>
+RESPECTRA_INLINE void copy_line(std::byte* to, const std::byte* from) {
+  for (int offset = 0; offset < kLine; offset += sizeof(Floats)) {
+    store_aligned<Streaming>(to + offset, load<Floats>(from + offset));
   }
 }
 
@@ -36,7 +36,7 @@ inline void finish_streaming() {
 
 struct Drain {
   const std::byte* from = nullptr;
-  // Aligned to a cache line whenever any bytes remain.
+  // Aligned to a vector whenever any bytes remain.
   std::byte* to = nullptr;
   std::ptrdiff_t bytes = 0;
   bool streaming = false;
@@ -48,10 +48,14 @@ struct Drain {
   RESPECTRA_INLINE void send(std::ptrdiff_t most) {
     const std::ptrdiff_t sent = min(most, bytes) & -kLine;
     if (streaming) {
-      for (std::ptrdiff_t at = 0; at < sent; at += kLine) copy_line(to + at, from + at, true);
+      for (std::ptrdiff_t at = 0; at < sent; at += kLine) copy_line<true>(to + at, from + at);
     } else {
-      for (std::ptrdiff_t at = 0; at < sent; at += kLine) copy_line(to + at, from + at, false);
+      for (std::ptrdiff_t at = 0; at < sent; at += kLine) copy_line<false>(to + at, from + at);
     }
+    advance(sent);
+  }
+
+  RESPECTRA_INLINE void advance(std::ptrdiff_t sent) {
     from += sent;
     to += sent;
     bytes -= sent;

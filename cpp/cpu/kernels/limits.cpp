@@ -18,7 +18,7 @@ void fill_lines<kIsa>(std::byte* begin, std::byte* end) {
   std::fill(std::begin(ones), std::end(ones), 1.0f);
   for (begin += -reinterpret_cast<std::uintptr_t>(begin) % kLine; end - begin >= kLine;
        begin += kLine) {
-    copy_line(begin, reinterpret_cast<const std::byte*>(ones), true);
+    copy_line<true>(begin, reinterpret_cast<const std::byte*>(ones));
   }
   finish_streaming();
 }

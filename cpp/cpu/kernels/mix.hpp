@@ -16,6 +16,15 @@ inline constexpr int kBlockPixels = kRegisters * 3 / 4 / kBlockVectors;
 static_assert(kTile % kBlockPixels == 0);
 
 struct Mixing {
+  Mixing(const Stage& stage, const Tile& tile, float* target, int target_stride)
+      : weights(tile.weights),
+        rows(tile.rows),
+        terms(stage.mixed_terms()),
+        table(stage.table),
+        stride(stage.stride()),
+        out(target),
+        out_stride(target_stride) {}
+
   const float* weights;
   const std::int32_t* rows;
   int terms;
@@ -95,8 +104,7 @@ void mix_tile(const Mixing m, int count, int vectors, Drain& shared_drain) {
 
 // Writes each pixel's outputs `out_stride` floats apart, pumping `drain` on the way.
 inline void mix(const Stage& stage, const Tile& tile, float* out, int out_stride, Drain& drain) {
-  const Mixing m{tile.weights,   tile.rows, stage.mixed_terms(), stage.table,
-                 stage.stride(), out,       out_stride};
+  const Mixing m(stage, tile, out, out_stride);
   const int vectors = (stage.outputs + kLanes - 1) / kLanes;
   const auto kernel = stage.sparse ? (m.terms == 3 ? mix_tile<true, 3> : mix_tile<true, 0>)
                                    : (m.terms == 3 ? mix_tile<false, 3> : mix_tile<false, 0>);

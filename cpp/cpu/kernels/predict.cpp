@@ -5,7 +5,8 @@
 #include <memory>
 
 #include "cpu/kernels/flush_denormals.hpp"
-#include "cpu/kernels/mix.hpp"
+#include "cpu/kernels/mix_direct.hpp"
+#include "cpu/kernels/projection_tile.hpp"
 #include "cpu/kernels/refine.hpp"
 #include "cpu/kernels/tile_input.hpp"
 #include "cpu/kernels/tile_output.hpp"
@@ -62,10 +63,79 @@ class Workspace {
   std::unique_ptr<std::byte[]> memory_;
 };
 
-void read_context(const float* context, int values, int count, float* rows) {
-  for (int p = 0; p < count; ++p)
-    std::copy_n(context + p * values, values, rows + p * padded(values));
-}
+class TileLoop {
+ public:
+  TileLoop(const Program& program, const Job& job)
+      : program_(program),
+        job_(job),
+        last_(program.steps.back()),
+        workspace_(program, job.level),
+        tile_(workspace_.tile),
+        reader_(job, program.channels),
+        writer_(job.spectra, program.bands(), workspace_.output),
+        // A projection must see its result before that is written.
+        direct_mixer_(std::holds_alternative<Projection>(last_.kind)
+                          ? nullptr
+                          : direct_mixer(last_.stage, writer_.drain.streaming)) {}
+
+  void run(std::int64_t begin, std::int64_t end) {
+    for (std::int64_t first = begin; first < end; first += kTile) {
+      tile_.count = static_cast<int>(std::min<std::int64_t>(kTile, end - first));
+      const std::uint64_t bad = reader_.read(first, tile_);
+      encode_through_stages(first);
+      write(first, bad);
+    }
+    writer_.finish();
+  }
+
+ private:
+  // Leaves the last stage's code in the tile.
+  void encode_through_stages(std::int64_t first) {
+    float* passed = workspace_.between_stages;
+    if (const int values = program_.context()) {
+      for (int p = 0; p < tile_.count; ++p) {
+        std::copy_n(job_.context + (first + p) * values, values, passed + p * padded(values));
+      }
+    }
+    for (const Step& step : program_.steps) {
+      tile_.previous = passed;
+      tile_.previous_stride = padded(step.stage.previous);
+      passed += kTile * tile_.previous_stride;
+      std::visit([&](const auto& kind) { encode_tile(step.stage, kind, tile_); }, step.kind);
+      if (&step != &last_) mix_into(step, passed, step.stage.stride());
+    }
+  }
+
+  void mix_into(const Step& step, float* out, int out_stride) {
+    mix(step.stage, tile_, out, out_stride, writer_.drain);
+    if (const auto* projection = std::get_if<Projection>(&step.kind)) {
+      refiner_.refine(step.stage, *projection, tile_, out, out_stride);
+    }
+  }
+
+  void write(std::int64_t first, std::uint64_t bad) {
+    const int bands = last_.stage.outputs;
+    if (direct_mixer_ && !bad && writer_.make_way(first, tile_.count)) {
+      return direct_mixer_(Mixing(last_.stage, tile_, nullptr, bands), tile_.count, writer_.drain,
+                           writer_.spare());
+    }
+    mix_into(last_, writer_.spectra(), bands);
+    for (; bad; bad &= bad - 1) {
+      std::fill_n(writer_.spectra() + std::countr_zero(bad) * bands, bands, kNan);
+    }
+    writer_.write(first, tile_.count);
+  }
+
+  const Program& program_;
+  const Job& job_;
+  const Step& last_;
+  Workspace workspace_;
+  Tile& tile_;
+  TileReader reader_;
+  TileWriter writer_;
+  Refiner refiner_;
+  DirectMixer direct_mixer_;
+};
 
 }  // namespace
 
@@ -73,40 +143,7 @@ template <>
 void predict_range<kIsa>(const Program& program, const Job& job, std::int64_t begin,
                          std::int64_t end) {
   [[maybe_unused]] const FlushDenormals flush;
-  const int bands = program.bands(), context = program.context();
-  Workspace workspace(program, job.level);
-  Tile& tile = workspace.tile;
-  const TileReader reader(job, program.channels);
-  TileWriter writer(job.spectra, bands, workspace.output);
-  Refiner refiner;
-
-  for (std::int64_t first = begin; first < end; first += kTile) {
-    tile.count = static_cast<int>(std::min<std::int64_t>(kTile, end - first));
-    std::uint64_t bad = reader.read(first, tile);
-    float* passed = workspace.between_stages;
-    if (context) read_context(job.context + first * context, context, tile.count, passed);
-
-    for (const Step& step : program.steps) {
-      const Stage& stage = step.stage;
-      tile.previous = passed;
-      tile.previous_stride = padded(stage.previous);
-      passed += kTile * tile.previous_stride;
-      const bool last = &step == &program.steps.back();
-      float* out = last ? writer.spectra() : passed;
-      const int out_stride = last ? bands : stage.stride();
-
-      std::visit([&](const auto& kind) { encode_tile(stage, kind, tile); }, step.kind);
-      mix(stage, tile, out, out_stride, writer.drain);
-      if (const auto* projection = std::get_if<Projection>(&step.kind)) {
-        refiner.refine(stage, *projection, tile, out, out_stride);
-      }
-    }
-
-    for (; bad; bad &= bad - 1)
-      std::fill_n(writer.spectra() + std::countr_zero(bad) * bands, bands, kNan);
-    writer.write(first, tile.count);
-  }
-  writer.finish();
+  TileLoop(program, job).run(begin, end);
 }
 
 }  // namespace respectra

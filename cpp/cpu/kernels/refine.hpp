@@ -15,8 +15,14 @@ class Refiner {
   // `out` holds the tile's float32 result, and `tile.weights` its features.
   void refine(const Stage& stage, const Projection& projection, const Tile& tile, float* out,
               int out_stride) {
+    Floats magnitudes[kGroups];
+    if (tile.groups() == kGroups)
+      trusted_magnitudes(stage, projection, tile.code(0).weights, magnitudes);
     for (int group = 0; group < tile.groups(); ++group) {
-      const Floats trusted = trusted_magnitude(stage, projection, tile.code(group).weights);
+      Floats alone[1];
+      if (tile.groups() < kGroups)
+        trusted_magnitudes(stage, projection, tile.code(group).weights, alone);
+      const Floats trusted = tile.groups() < kGroups ? alone[0] : magnitudes[group];
       const int first = group * kLanes, lanes = min(kLanes, tile.count - first);
       float* spectra = out + first * out_stride;
       // One band settles nearly every pixel.

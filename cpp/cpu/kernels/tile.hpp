@@ -7,7 +7,7 @@ namespace respectra {
 inline namespace RESPECTRA_ISA {
 
 inline constexpr int kLanes = kWidth<Floats>;
-inline constexpr int kTile = kLanes == 16 ? 48 : 24;
+inline constexpr int kTile = kLanes == 4 ? 24 : 48;
 inline constexpr int kGroups = kTile / kLanes;
 inline constexpr int kLine = 64;
 

@@ -17,27 +17,37 @@ class TileReader {
       : image_(job.pixels),
         channels_(channels),
         table_(decoding_table(job.pixels.element, job.srgb)),
-        decodes_(job.srgb && !table_) {}
+        decodes_(job.srgb && !table_) {
+    const int size = size_of(image_.element);
+    gather_ = size == 1   ? gather_for<std::uint8_t>()
+              : size == 2 ? gather_for<std::uint16_t>()
+              : size == 4 ? gather_for<float>()
+                          : gather_for<double>();
+  }
 
   // Fills `tile.channels`, and returns a bit for each pixel that was not finite and is now black.
   std::uint64_t read(std::int64_t first, const Tile& tile) const {
-    switch (size_of(image_.element)) {
-      case 1:
-        gather_tile<std::uint8_t>(first, tile);
-        return 0;
-      case 2:
-        gather_tile<std::uint16_t>(first, tile);
-        break;
-      case 4:
-        gather_tile<float>(first, tile);
-        break;
-      default:
-        gather_tile<double>(first, tile);
-    }
-    return finish(tile);
+    return (this->*gather_)(first, tile) && !decodes_ ? 0 : finish(tile);
   }
 
  private:
+  static constexpr int kTilesAhead = 8;
+
+  // Returns true if every value is known to be finite.
+  using Gather = bool (TileReader::*)(std::int64_t first, const Tile&) const;
+
+  template <class T>
+  Gather gather_for() const {
+    // The commonest spacings become constants, which saves a register and an add for each lane.
+    const auto spaced = [&](int values) {
+      return image_.pixel_stride() == values * int{sizeof(T)};
+    };
+    return image_.swapped ? &TileReader::gather_ragged<T>
+           : spaced(3)    ? &TileReader::gather_tile<T, 3>
+           : spaced(1)    ? &TileReader::gather_tile<T, 1>
+                          : &TileReader::gather_tile<T, 0>;
+  }
+
   template <class T>
   RESPECTRA_INLINE static float linear(T value, const float* table) {
     if constexpr (std::is_integral_v<T>) {
@@ -47,33 +57,34 @@ class TileReader {
     }
   }
 
-  template <class T>
-  void gather_tile(std::int64_t first, const Tile& tile) const {
-    const Image::Run run = image_.run_at(first);
-    if (run.length < kTile || image_.swapped) return gather_ragged<T>(first, tile);
-    const std::int64_t stride = image_.pixel_stride();
-    // The commonest spacings become constants, which saves a register and an add for each lane.
-    if (stride == 3 * sizeof(T)) return gather_run<T>(run.start, 3 * sizeof(T), tile);
-    if (stride == sizeof(T)) return gather_run<T>(run.start, sizeof(T), tile);
-    gather_run<T>(run.start, stride, tile);
-  }
-
-  template <class T>
-  RESPECTRA_INLINE void gather_run(const std::byte* start, std::int64_t stride,
-                                   const Tile& tile) const {
+  template <class T, int Spacing>
+  bool gather_tile(std::int64_t first, const Tile& tile) const {
+    auto [start, length] = image_.run_at(first);
+    if (length < kTile) return gather_ragged<T>(first, tile);
+    const std::int64_t stride = Spacing ? Spacing * int{sizeof(T)} : image_.pixel_stride();
+    const std::int64_t channel_stride = image_.channel_stride;
     const float* table = table_;
     Floats* out = reinterpret_cast<Floats*>(tile.channels);
-    for (int c = 0; c < channels_; ++c, start += image_.channel_stride) {
+    // Stays finite unless a value is not, or the sum overflows.
+    Floats sums[kGroups] = {};
+    for (int c = 0, channels = channels_; c < channels; ++c, start += channel_stride) {
+      // Streaming stores starve the hardware prefetcher. Interleaved channels each fetch a part.
+      const std::byte* ahead =
+          start + kTilesAhead * kTile * stride + (Spacing == 1 ? 0 : c * kTile * sizeof(T));
+      for (std::size_t at = 0; at < kTile * sizeof(T); at += kLine) __builtin_prefetch(ahead + at);
       for (int group = 0; group < kGroups; ++group) {
-        *out++ = from_lanes<Floats>([=](int lane) {
-          return linear(load<T>(start + (group * kLanes + lane) * stride), table);
-        });
+        const std::byte* pixels = start + group * kLanes * stride;
+        const auto values = from_lanes<Floats>(
+            [=](int lane) { return linear(load<T>(pixels + lane * stride), table); });
+        sums[group] += * out++ = values;
       }
     }
+    for (int group = 1; group < kGroups; ++group) sums[0] += sums[group];
+    return sizeof(T) == 1 || !any(sums[0] - sums[0] != 0);
   }
 
   template <class T>
-  void gather_ragged(std::int64_t first, const Tile& tile) const {
+  bool gather_ragged(std::int64_t first, const Tile& tile) const {
     for (int c = 0; c < channels_; ++c)
       store(tile.channels + c * kTile + (tile.groups() - 1) * kLanes, Floats{});
     for (int p = 0; p < tile.count;) {
@@ -86,6 +97,7 @@ class TileReader {
         }
       }
     }
+    return false;
   }
 
   std::uint64_t finish(const Tile& tile) const {
@@ -111,6 +123,7 @@ class TileReader {
   int channels_;
   const float* table_;
   bool decodes_;
+  Gather gather_;
 };
 
 }  // namespace RESPECTRA_ISA

@@ -52,6 +52,25 @@ class TileWriter {
     std::swap(filling_, draining_);
   }
 
+  // Whether a tile of float32 can go straight where the last one ended. If so, less than a vector
+  // is left in `drain`.
+  bool make_way(std::int64_t first, int count) {
+    const Image::Run run = image_.run_at(first);
+    if (!packed_ || size_ != 4 || run.length < count || drain.to + drain.bytes != run.start ||
+        reinterpret_cast<std::uintptr_t>(drain.to) % sizeof(Floats) != 0 || drain.bytes % 4 != 0) {
+      return false;
+    }
+    if (drain.bytes < static_cast<int>(sizeof(Floats))) return true;
+    drain.send(drain.bytes);
+    const std::ptrdiff_t whole = drain.bytes - drain.bytes % sizeof(Floats);
+    std::copy_n(drain.from, whole, drain.to);
+    drain.advance(whole);
+    return true;
+  }
+
+  // Room for a vector that `drain` may point to until the next tile is written.
+  std::byte* spare() const { return draining_; }
+
   void finish() {
     drain.send(drain.bytes);
     std::copy_n(drain.from, drain.bytes, drain.to);

@@ -36,6 +36,9 @@ inline namespace RESPECTRA_ISA {
 // The whole part of 0 <= x < 2^31.
 template <class V>
 RESPECTRA_INLINE V whole_part(V x) {
+#if defined(RESPECTRA_X86) && RESPECTRA_LANE_BYTES == 32
+  if constexpr (std::is_same_v<V, Floats>) return _mm256_floor_ps(x);
+#endif
   return convert<V>(convert<IndexOf<V>>(x));
 }
 
@@ -50,13 +53,15 @@ RESPECTRA_INLINE void encode(const Lattice& lattice, const Pixels<V>& pixels, co
   }
   const V total = coordinates[0] + coordinates[1] + coordinates[2];
   const float n = static_cast<float>(lattice.cells);
-  const V inverse = 1 / max(total, splat<V>(kTiny));
-  const V u = min(coordinates[0] * inverse * n, splat<V>(n));
-  const V v = min(coordinates[1] * inverse * n, splat<V>(n));
+  // Just under n, so that rounding cannot carry a point off the triangle.
+  const V reach = splat<V>(n * (1 - 0x1p-23f));
+  // Black gives NaN here, which `min` replaces, and its weights are zero.
+  const V u = min(coordinates[0] / total * reach, reach);
+  const V v = min(coordinates[1] / total * reach, reach);
 
-  const V i = whole_part(min(u, splat<V>(n - 1)));
+  const V i = whole_part(u);
   const V last_j = (n - 1) - i;
-  const V j = whole_part(min(v, last_j));
+  const V j = min(whole_part(v), last_j);
   const V across = u - i, along = min(v - j, splat<V>(1));
   const V excess = across + along - 1;
   const auto upper = (excess > 0) & (j < last_j);

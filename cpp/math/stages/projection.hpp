@@ -43,21 +43,26 @@ RESPECTRA_INLINE void encode(const Projection& projection, const Pixels<V>& pixe
 //
 // Each term carries a few roundings of 6e-8, with unrelated signs, so the sum's error stays under
 // 2.5e-7 of the terms' total magnitude. Allowing them to cancel 400-fold keeps it under 1e-4.
-template <class V>
-RESPECTRA_INLINE V trusted_magnitude(const Stage& stage, const Projection& projection,
-                                     Column<V> weights) {
+template <int Groups, class V>
+RESPECTRA_INLINE void trusted_magnitudes(const Stage& stage, const Projection& projection,
+                                         Column<V> weights, V (&magnitudes)[Groups]) {
   constexpr float kMostCancellation = 400;
   const int terms = stage.mixed_terms();
-  const float* peaks = projection.row_peaks;
-  V even{}, odd{};
+  V even[Groups] = {}, odd[Groups] = {};
+  const auto add = [&](V(&sums)[Groups], int t) {
+    const V peak = splat<V>(projection.row_peaks[t]);
+    for (int g = 0; g < Groups; ++g) sums[g] = mul_add(abs(weights.at(t, g)), peak, sums[g]);
+  };
   for (int t = 0; t + 1 < terms; t += 2) {
-    even = mul_add(abs(weights[t]), splat<V>(peaks[t]), even);
-    odd = mul_add(abs(weights[t + 1]), splat<V>(peaks[t + 1]), odd);
+    add(even, t);
+    add(odd, t + 1);
   }
-  if (terms % 2) even = mul_add(abs(weights[terms - 1]), splat<V>(peaks[terms - 1]), even);
-  const V total = even + odd;
-  // No band reaches NaN, so an overflow is never trusted.
-  return total < kInfinity ? total * (1 / kMostCancellation) : splat<V>(kNan);
+  if (terms % 2) add(even, terms - 1);
+  for (int g = 0; g < Groups; ++g) {
+    const V total = even[g] + odd[g];
+    // No band reaches NaN, so an overflow is never trusted.
+    magnitudes[g] = total < kInfinity ? total * (1 / kMostCancellation) : splat<V>(kNan);
+  }
 }
 
 }  // namespace RESPECTRA_ISA

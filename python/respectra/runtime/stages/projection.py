@@ -10,6 +10,9 @@ from respectra.runtime import monomials
 from respectra.runtime.features import Features, Polynomial, RootPolynomial
 from respectra.runtime.stages.stage import Stage
 
+# As in cpp/math/stages/projection.hpp.
+_MOST_CANCELLATION = 400
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Projection(Stage):
@@ -52,6 +55,9 @@ class Projection(Stage):
         return self.features.term_colours()
 
     def parameters(self) -> dict[str, Any]:
+        if (matrix := self._harmless_matrix()) is not None:
+            table = Projection.linear(matrix).padded_table(np.float32)
+            return {"kind": "linear", "table": table, "rows": self.channels, "skips": False}
         exact = self.padded_table(np.float64)
         with np.errstate(over="ignore"):
             peaks = np.abs(exact).max(axis=1).astype(np.float32)
@@ -60,6 +66,21 @@ class Projection(Stage):
             # Roots go through logarithms, which are most precise for channels near 1.
             parameters["brightness"] = np.full(2, self.channels, np.float32)
         return parameters
+
+    def _harmless_matrix(self) -> Array | None:
+        """This stage as a matrix, if it is one and no pixel's terms can cancel too much in it."""
+        if not (isinstance(self.features, Polynomial) and self.homogeneous):
+            return None
+        matrix = self.features.evaluate(np.eye(self.channels)) @ self.table
+        if self.skip is not None:
+            matrix = matrix + self.skip
+        peaks = np.abs(matrix).max(axis=1, keepdims=True)
+        if self.outputs < self.channels or not (1e-30 < peaks.min() <= peaks.max() < 1e30):
+            return None
+        # The terms' total magnitude is at most sqrt(channels * outputs) / smallest times the
+        # largest band.
+        smallest = np.linalg.svd(matrix / peaks, compute_uv=False)[-1]
+        return matrix if smallest * _MOST_CANCELLATION > np.sqrt(matrix.size) else None
 
     def conditioned(self) -> "Projection":
         """The same polynomial, rewritten in the basis where its terms cancel least.
