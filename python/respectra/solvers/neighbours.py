@@ -6,6 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from respectra._types import Array
+from respectra.runtime import cpu
+from respectra.runtime.directions import Directions
+from respectra.runtime.program import Program
+from respectra.runtime.stages.route import Route
 
 # Fixed, because faiss's float32 answers change with the size of a batch.
 _BATCH = 4096
@@ -30,3 +34,10 @@ def nearest(points: Array, queries: Array) -> Array:
     if labels.min() < 0:
         raise ValueError("nearest neighbours need finite values; remove NaN and infinity")
     return labels
+
+
+def nearest_directions(directions: Directions, keys: Array) -> Array:
+    """The label of each of (n, dimensions) finite keys, by the search that prediction uses."""
+    route = Route.of(directions, np.zeros((len(directions), 1, 1)), follows=True).labeller()
+    labels = cpu.run(Program.of(route), np.ones((len(keys), 1), np.float32), context=keys)
+    return labels[:, 0].astype(np.intp)

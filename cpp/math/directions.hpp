@@ -1,0 +1,82 @@
+// The exact search for the vector at the least angle to a key. The twin of runtime/directions.py.
+#pragma once
+
+#include "math/direction_grid.hpp"
+#include "math/direction_tree.hpp"
+
+namespace respectra {
+
+struct Directions {
+  int count, dimensions;
+  // Three dimensions use the grid, and any other number the tree.
+  DirectionGrid grid;
+  DirectionTree tree;
+
+  static Directions read(const Reader& reader, int dimensions) {
+    Directions directions{reader.integer("directions", 1, 1 << 17), dimensions, {}, {}};
+    if (dimensions == 3) {
+      directions.grid = DirectionGrid::read(reader, directions.count);
+    } else {
+      directions.tree = DirectionTree::read(reader, directions.count, dimensions);
+    }
+    return directions;
+  }
+
+  // Room for a key and the search's scratch after it.
+  RESPECTRA_INLINE int slots() const { return dimensions == 3 ? 3 : tree.width + tree.kSketch; }
+  int work() const { return dimensions == 3 ? 300 : 2000 + 100 * dimensions; }
+};
+
+inline namespace RESPECTRA_ISA {
+
+// Scales a key to unit length, and gives its largest magnitude before that, or NaN if it was not
+// finite. Nothing overflows or underflows on the way.
+template <class V>
+RESPECTRA_INLINE V normalise(Column<V> key, int dimensions) {
+  V peak{}, square{};
+  for (int d = 0; d < dimensions; ++d) peak = max(abs(key[d]), peak);
+  const V coarse = 1 / clamp(peak, kTiny, 0x1p125f);
+  for (int d = 0; d < dimensions; ++d) square = mul_add(key[d] * coarse, key[d] * coarse, square);
+  const V fine = 1 / sqrt(max(square, splat<V>(kTiny)));
+  for (int d = 0; d < dimensions; ++d) key[d] = key[d] * coarse * fine;
+  return square < kInfinity ? peak : splat<V>(kNan);
+}
+
+template <class V>
+struct Match {
+  // 0 for a key with no direction: zero, or not finite.
+  IndexOf<V> label;
+  // The key's largest magnitude, or NaN if it was not finite.
+  V peak;
+};
+
+// `key` has `directions.slots()` values, and all of them are overwritten.
+template <class V>
+RESPECTRA_INLINE Match<V> match(const Directions& directions, Column<V> key) {
+  using Index = IndexOf<V>;
+  std::int32_t labels[kWidth<V>];
+  if (directions.dimensions == 3) {
+    const DirectionGrid grid = directions.grid;
+    const V peak = normalise(key, 3);
+    store(labels, first_blocks(grid, key));
+    for (int lane = 0; lane < kWidth<V>; ++lane) {
+      labels[lane] = search_list<V>(grid, labels[lane], lane_of(key, lane));
+    }
+    return {peak > 0 ? load<Index>(labels) : Index{}, peak};
+  }
+  const DirectionTree tree = directions.tree;
+  const V peak = normalise(key, directions.dimensions);
+  for (int d = directions.dimensions; d < tree.width; ++d) key[d] = V{};
+  const Column<V> sketch = key.from(tree.width);
+  draw_sketch(tree, key, sketch);
+  for (int lane = 0; lane < kWidth<V>; ++lane) {
+    // Zero is equally far from everything, so no box could be ruled out.
+    labels[lane] = lane_value(peak, lane) > 0
+                       ? search_tree<V>(tree, lane_of(key, lane), lane_of(sketch, lane))
+                       : 0;
+  }
+  return {load<Index>(labels), peak};
+}
+
+}  // namespace RESPECTRA_ISA
+}  // namespace respectra
