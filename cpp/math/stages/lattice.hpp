@@ -56,8 +56,8 @@ RESPECTRA_INLINE void encode(const Lattice& lattice, const Pixels<V>& pixels, co
   // Just under n, so that rounding cannot carry a point off the triangle.
   const V reach = splat<V>(n * (1 - 0x1p-23f));
   // Black gives NaN here, which `min` replaces, and its weights are zero.
-  const V u = min(coordinates[0] / total * reach, reach);
-  const V v = min(coordinates[1] / total * reach, reach);
+  const V u = min(coordinates[0] / total * n, reach);
+  const V v = min(coordinates[1] / total * n, reach);
 
   const V i = whole_part(u);
   const V last_j = (n - 1) - i;

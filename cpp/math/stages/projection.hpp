@@ -42,24 +42,19 @@ RESPECTRA_INLINE void encode(const Projection& projection, const Pixels<V>& pixe
 // A float32 spectrum is trusted if any band reaches this magnitude.
 //
 // Each term carries a few roundings of 6e-8, with unrelated signs, so the sum's error stays under
-// 2.5e-7 of the terms' total magnitude. Allowing them to cancel 400-fold keeps it under 1e-4.
+// 1.5e-7 of the terms' total magnitude. Allowing them to cancel 600-fold keeps it under 1e-4.
 template <int Groups, class V>
 RESPECTRA_INLINE void trusted_magnitudes(const Stage& stage, const Projection& projection,
                                          Column<V> weights, V (&magnitudes)[Groups]) {
-  constexpr float kMostCancellation = 400;
-  const int terms = stage.mixed_terms();
-  V even[Groups] = {}, odd[Groups] = {};
-  const auto add = [&](V(&sums)[Groups], int t) {
+  constexpr float kMostCancellation = 600;
+  V totals[Groups];
+  for (int g = 0; g < Groups; ++g) totals[g] = abs(weights.at(0, g)) * projection.row_peaks[0];
+  for (int t = 1, terms = stage.mixed_terms(); t < terms; ++t) {
     const V peak = splat<V>(projection.row_peaks[t]);
-    for (int g = 0; g < Groups; ++g) sums[g] = mul_add(abs(weights.at(t, g)), peak, sums[g]);
-  };
-  for (int t = 0; t + 1 < terms; t += 2) {
-    add(even, t);
-    add(odd, t + 1);
+    for (int g = 0; g < Groups; ++g) totals[g] = mul_add(abs(weights.at(t, g)), peak, totals[g]);
   }
-  if (terms % 2) add(even, terms - 1);
   for (int g = 0; g < Groups; ++g) {
-    const V total = even[g] + odd[g];
+    const V total = totals[g];
     // No band reaches NaN, so an overflow is never trusted.
     magnitudes[g] = total < kInfinity ? total * (1 / kMostCancellation) : splat<V>(kNan);
   }

@@ -11,7 +11,7 @@ from respectra.runtime.features import Features, Polynomial, RootPolynomial
 from respectra.runtime.stages.stage import Stage
 
 # As in cpp/math/stages/projection.hpp.
-_MOST_CANCELLATION = 400
+_MOST_CANCELLATION = 600
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,8 +85,8 @@ class Projection(Stage):
     def conditioned(self) -> "Projection":
         """The same polynomial, rewritten in the basis where its terms cancel least.
 
-        A polynomial fitted to correlated channels is steep across the data and gentle along it,
-        so its own gradients reveal the axes that whitening the unseen data would have found.
+        A polynomial fitted to correlated channels grows wildly away from its data, so where it
+        does not reveals the axes that whitening that data would have found.
         """
         features = self.features
         if not isinstance(features, Polynomial) or features.basis is not None:
@@ -100,25 +100,24 @@ class Projection(Stage):
         position = {tuple(row): term for term, row in enumerate(exponents.tolist())}
         table = np.zeros((len(exponents), self.outputs))
         table[[position[tuple(row)] for row in features.exponents.tolist()]] = self.table
-        basis = _gradient_axes(exponents, table) * _balancing_scale(exponents, table)
+        scale = _balancing_scale(exponents, table)
+        basis = _tame_axes(features, self.table, scale) * scale
         # The kernels' float32 copy of the basis is then exact.
         basis = basis.astype(np.float32).astype(np.float64)
         table = monomials.substitution_matrix(exponents, np.linalg.inv(basis)) @ table
         return replace(self, features=Polynomial(exponents, basis), table=table)
 
 
-def _gradient_axes(exponents: Array, table: Array) -> Array:
-    """The principal axes of the highest-degree terms' gradients over the unit sphere."""
-    channels = exponents.shape[1]
-    degrees = exponents.sum(axis=1)
-    top, coefficients = exponents[degrees == degrees.max()], table[degrees == degrees.max()]
-    points = np.random.default_rng(0).normal(size=(1024, channels))
-    points /= np.linalg.norm(points, axis=1, keepdims=True)
-    terms = Polynomial(top).evaluate(points)
-    gradients = np.array(
-        [((terms * top[:, c] / points[:, c, None]) @ coefficients).ravel() for c in range(channels)]
-    )
-    return np.linalg.eigh(gradients @ gradients.T)[1]
+def _tame_axes(features: Polynomial, table: Array, scale: float) -> Array:
+    """The principal axes of the colours at which the polynomial stays smallest."""
+    colours = np.random.default_rng(0).dirichlet(np.full(features.channels, 2), 1024)
+    growth = np.zeros(len(colours))
+    unit_features = features.evaluate(colours)
+    for brightness in np.array([2, 4, 8]) / scale:
+        spectra = unit_features @ (table * brightness ** features.degrees[:, None])
+        growth += np.abs(spectra).max(axis=1) / brightness
+    tame = colours[np.argsort(growth)[:64]]
+    return np.linalg.eigh(tame.T @ tame)[1]
 
 
 def _balancing_scale(exponents: Array, table: Array) -> float:
