@@ -37,3 +37,6 @@ if(RESPECTRA_PYTHON)
   target_link_libraries(_core PRIVATE respectra_options)
   install(TARGETS _core DESTINATION respectra)
 endif()
+
+include(cmake/c_api.cmake OPTIONAL)
+include(cmake/cuda.cmake OPTIONAL)
