@@ -52,6 +52,8 @@ def split_rows(text: str) -> list[Row]:
     split = [(number, _is_comment(line), _split(line, delimiter)) for number, line in lines]
     cells = [(number, cell) for number, comment, row in split if not comment for cell in row]
     mark = _decimal_mark(cells, delimiter)
+    if delimiter == "," and not any("." in cell for _, cell in cells if _match(cell)):
+        _refuse_split_decimals([(number, row) for number, comment, row in split if not comment])
     return [
         Row(number, row, [_value(cell, mark) for cell in row], comment)
         for number, comment, row in split
@@ -104,6 +106,16 @@ def _decimal_mark(cells: list[tuple[int, str]], delimiter: str) -> str:
             "save the file with decimal points and no thousands separators"
         )
     return "," if votes[","] > votes["."] else "."
+
+
+def _refuse_split_decimals(rows: list[tuple[int, list[str]]]) -> None:
+    """In 400,0,05,0,31 the cell "05" gives away that some of the commas are decimal."""
+    for line, row in rows:
+        if all(map(str.isdecimal, row)) and any(re.fullmatch(r"0\d+", cell) for cell in row[2:]):
+            raise FileError(
+                f"line {line} has commas both between its cells and as decimal marks; "
+                "save the file with semicolons or decimal points"
+            )
 
 
 def _value(cell: str, mark: str) -> float | None:

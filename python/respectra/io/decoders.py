@@ -215,9 +215,10 @@ def _interpret_tiff(page: Any, pixels: Array) -> Decoded:
     profile = page.tags.valueof(_ICC_TAG)
     pixels = pixels.astype(np.uint8) if pixels.dtype == bool else pixels
     if kind == "PALETTE":
-        # Some programs fill the 16-bit palette with 8-bit values.
+        # Some programs fill the 16-bit palette with 8-bit values, in either byte.
         colours = page.colormap.T
-        return Decoded(colours[pixels[..., 0]], profile, scale=255 if colours.max() < 256 else None)
+        scale = 255 if colours.max() < 256 else 65535 if np.any(colours % 256) else 255 * 256
+        return Decoded(colours[pixels[..., 0]], profile, scale=scale)
     decoded = Decoded(pixels, profile, kind == "SEPARATED", tiff.tiff_scale(page))
     if kind == "MINISWHITE":
         decoded.pixels = pixels.dtype.type(decoded.scale) - pixels[..., :1]

@@ -12,7 +12,9 @@ from respectra._types import Array
 #: Consecutive (rows, columns, bands) pieces of a cube, each valid until the next is taken.
 Strips: TypeAlias = Iterable[Array]
 
-TEXT_FACTS = ("wavelength_units", "quantity", "camera", "model")
+AXES = "rows, columns, bands"
+PROVENANCE = ("quantity", "camera", "model")
+TEXT_FACTS = ("dimensions", "wavelength_units", *PROVENANCE)
 BLOCK_BYTES = 128 * 2**20
 
 

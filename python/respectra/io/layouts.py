@@ -5,6 +5,7 @@ import numpy as np
 from respectra._types import Array
 from respectra.io import lazy, limits
 from respectra.io.containers import Container, short_name
+from respectra.io.description import AXES, PROVENANCE
 from respectra.io.errors import FileError, listed
 from respectra.io.stored import USUAL_BANDS, Stored, full_scale
 from respectra.io.wavelengths import is_wavelength_name
@@ -70,7 +71,7 @@ def _wavelengths(container: Container, shape: tuple[int, ...]) -> Array | None:
 
 
 def _read_facts(container: Container, key: str, stored: Stored) -> None:
-    for name in ("quantity", "camera", "model"):
+    for name in PROVENANCE:
         if text := container.text(name):
             stored.facts[name] = text
     if short_name(key) in ("reflectance", "reflectances", "radiance", "radiances"):
@@ -86,7 +87,8 @@ def _read_facts(container: Container, key: str, stored: Stored) -> None:
     stored.offset = attribute.get("add_offset", 0.0)
     if (fill := attribute.get("_FillValue")) is not None and fill.dtype.kind in "fiu":
         stored.ignore = float(fill.item())
-    axes = [is_wavelength_name(str(name)) for name in attribute.get("_ARRAY_DIMENSIONS", ())]
+    names = AXES.split(", ") if container.text("dimensions") == AXES else ()
+    axes = [is_wavelength_name(str(name)) for name in attribute.get("_ARRAY_DIMENSIONS", names)]
     if len(axes) == 3 and sum(axes) == 1:
         stored.band_axis, stored.axis_is_certain = axes.index(True), True
 

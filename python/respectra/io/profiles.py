@@ -115,6 +115,8 @@ def _from_icc(profile: bytes) -> Conversion:
         space = source[16:20].decode("latin-1").strip().lower()
         if space == "rgb":
             values = np.broadcast_to(values, (*values.shape[:2], 3))
+        elif space == "gray":
+            values = values[..., 0]
         try:
             return imagecodecs.cms_transform(
                 # lcms counts floating-point ink in percent.

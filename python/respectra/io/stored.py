@@ -53,6 +53,7 @@ class Stored:
             raise FileError(f"its mask is {self.mask.shape} but its image is {(rows, columns)}")
         data = self._as_float(values, path)
         facts = {**self.facts, "format": self.format, "stored_type": values.dtype.name}
+        facts = {k: v for k, v in facts.items() if k not in ("dimensions", "wavelength_units")}
         light = np.ravel(facts.pop("illumination", ())).astype(np.float64)
         if grid is not None and bands > 1 and np.all(np.diff(grid) < 0):
             data, grid, light = lazy.flipped(data, 2), grid[::-1], light[::-1]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from respectra._types import Array, PathLike, Quantity
 from respectra.io import lazy
 from respectra.io.cube import Cube
-from respectra.io.description import Description, Strips
+from respectra.io.description import AXES, Description, Strips
 from respectra.io.errors import FileError, listed
 from respectra.io.formats import band_images, envi, hdf5, matlab, numpy_files, tiff, zarr_stores
 from respectra.io.wavelengths import to_nanometres
@@ -134,7 +134,13 @@ def write_strips(
         vectors=_vectors(bands, grid, illumination),
         texts=_texts(grid is not None, quantity, camera, model),
     )
-    FORMATS[format][0](path, _checked(strips, description), description)
+    try:
+        FORMATS[format][0](path, _checked(strips, description), description)
+    except OSError as error:
+        # A full disk names no file, and a read-only folder names the temporary one.
+        if error.errno and (error.filename is None or not Path(error.filename).exists()):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 def _stored_type(dtype: np.dtype[Any], format: str) -> np.dtype[Any]:
@@ -164,6 +170,7 @@ def _texts(has_grid: bool, quantity: str | None, camera: Any, model: Any) -> dic
         raise ValueError(f"quantity must be 'reflectance' or 'radiance', not {quantity!r}")
     camera = camera or getattr(model, "camera", None)
     texts = {
+        "dimensions": AXES,
         "wavelength_units": "nm" if has_grid else None,
         "quantity": quantity,
         "camera": camera if isinstance(camera, str | None) else camera.name or "unnamed",

@@ -22,6 +22,7 @@ from respectra.io.wavelengths import is_band_numbering, to_nanometres
 from respectra.optics.resampling import DEFAULT_WAVELENGTHS
 
 _SIDECAR = "cube.json"
+_REPLACEABLE = re.compile(r"band_\d+\.png|cube\.json|\.DS_Store|Thumbs\.db")
 _BAND_NAME = re.compile(r"(.*?)(\d+(?:\.\d+)?)( ?nm)?\.(?:png|tiff?)", re.IGNORECASE)
 
 
@@ -108,8 +109,8 @@ def write(folder: Path, strips: Strips, description: Description) -> None:
     """16-bit PNGs in which 65535 stands for 1, or for more if the cube goes beyond 0 to 1."""
     import imagecodecs
 
-    for path in visible(folder) if folder.is_dir() else ():
-        if not (re.fullmatch(r"band_\d+\.png|cube\.json", path.name) and path.is_file()):
+    for path in folder.iterdir() if folder.is_dir() else ():
+        if not (_REPLACEABLE.fullmatch(path.name) and path.is_file()):
             raise FileExistsError(
                 f"{folder} holds other files, such as {path.name}; name a new one"
             )

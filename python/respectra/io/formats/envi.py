@@ -10,7 +10,7 @@ import numpy as np
 from respectra._files import replacing
 from respectra._types import Array
 from respectra.io import limits
-from respectra.io.description import Description, Strips, write_bytes
+from respectra.io.description import PROVENANCE, Description, Strips, write_bytes
 from respectra.io.errors import FileError, listed
 from respectra.io.stored import Stored, mapped_file
 from respectra.io.text import read_text
@@ -104,9 +104,7 @@ def read(header_path: Path, data_path: Path | None = None) -> Stored:
     values = _map_values(header, shape, data_path or _find_data(header_path, header))
     stored = Stored(values, f"ENVI {header.get('interleave', 'bsq').upper()}", 2, True)
     stored.wavelengths = _wavelengths(header, shape[2])
-    stored.facts = {
-        name: header[name] for name in ("quantity", "camera", "model") if name in header
-    }
+    stored.facts = {name: header[name] for name in PROVENANCE if name in header}
     _read_calibration(header, stored)
     if (light := header.numbers("illumination", shape[2])) is not None:
         stored.facts["illumination"] = light
@@ -223,7 +221,7 @@ def _format_header(description: Description, data_name: str) -> str:
         "byte order": int(not np.little_endian),
         "data file": _plain(data_name),
     }
-    fields |= {k: _plain(v) for k, v in description.texts.items() if k != "wavelength_units"}
+    fields |= {name: _plain(text) for name, text in description.texts.items() if name in PROVENANCE}
     if (grid := description.vectors.get("bands")) is not None:
         shown = [int(np.abs(grid - colour).argmin()) + 1 for colour in (610, 550, 460)]
         fields["default bands"] = _in_braces(shown)

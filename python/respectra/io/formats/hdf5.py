@@ -1,5 +1,6 @@
 """HDF5, which is also the container of NetCDF-4 and MAT v7.3."""
 
+import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,21 +48,41 @@ def open_arrays(path: Path) -> dict[str, lazy.Sliceable]:
     return arrays
 
 
+class _PatientFile(io.FileIO):
+    """Keeps a write error for later. The HDF5 library crashes at exit once it has met one."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        remaining = memoryview(data).cast("B")
+        try:
+            while remaining:
+                remaining = remaining[super().write(remaining) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = error
+            return size or 0
+
+
 @contextmanager
 def creating(path: Path, **options: Any) -> Iterator[Any]:
     """A new file in which to lay out datasets."""
     import h5py
 
-    with h5py.File(path, "w", **options) as file:
+    with _PatientFile(path, "w+") as raw, h5py.File(raw, "w", **options) as file:
         yield file
+    if raw.error:
+        raise raw.error
 
 
 def reserve(file: Any, name: str, shape: tuple[int, ...], dtype: Any, **options: Any) -> Any:
-    """A dataset whose space is set aside but not filled.
-
-    Writers close the file and then fill that space with ordinary writes. Those report a full
-    disk as an error, whereas the HDF5 library is left unable to close the file.
-    """
+    """A dataset whose space is set aside, to be filled by ordinary writes after closing."""
     import h5py
 
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)

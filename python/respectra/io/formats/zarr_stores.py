@@ -19,12 +19,18 @@ def open_arrays(path: Path) -> dict[str, lazy.Sliceable]:
     zarr = import_extra("zarr", "zarr", "Zarr files")
     root = zarr.open(path, mode="r")
     if isinstance(root, zarr.Array):
-        return {"array": root} | attributes("array", root.attrs)
+        return _with_attributes("array", root)
     arrays = attributes("", root.attrs)
     for name, node in root.members(max_depth=None):
         if isinstance(node, zarr.Array):
-            arrays |= {name: node} | attributes(name, node.attrs)
+            arrays |= _with_attributes(name, node)
     return arrays
+
+
+def _with_attributes(name: str, array: lazy.Sliceable) -> dict[str, lazy.Sliceable]:
+    # Version 3 has a field for what xarray keeps in this attribute in version 2.
+    axes = {"_ARRAY_DIMENSIONS": getattr(array.metadata, "dimension_names", None)}
+    return {name: array} | attributes(name, {**axes, **array.attrs})
 
 
 def write(path: Path, strips: Strips, description: Description) -> None:
