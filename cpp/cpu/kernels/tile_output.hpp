@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cpu/kernels/drain.hpp"
+#include "cpu/kernels/plane_output.hpp"
 #include "math/encodings.hpp"
 #include "program/image.hpp"
 
@@ -24,7 +24,8 @@ class TileWriter {
                 image.pixel_stride() == pixel_bytes_),
         filling_(scratch + kLine),
         draining_(filling_ + buffer_bytes(bands)),
-        unconverted_(draining_ + buffer_bytes(bands)) {
+        unconverted_(draining_ + buffer_bytes(bands)),
+        planes_(bands, image.channel_stride) {
     drain.streaming = image.pixels * pixel_bytes_ > kMostCachedBytes;
     drain.bytes_per_pixel = (pixel_bytes_ + kLine - 1) / kLine * kLine;
   }
@@ -40,6 +41,8 @@ class TileWriter {
       std::byte* from = filling_ + p * pixel_bytes_;
       if (packed_) {
         start_draining(from, run.start, length * pixel_bytes_);
+      } else if (size_ == 4 && image_.pixel_stride() == 4 && length == kTile) {
+        planes_.write(spectra(), run.start, drain.streaming);
       } else if (size_ == 4) {
         scatter<std::uint32_t>(from, run.start, length);
       } else if (size_ == 2) {
@@ -72,6 +75,7 @@ class TileWriter {
   std::byte* spare() const { return draining_; }
 
   void finish() {
+    planes_.finish();
     drain.send(drain.bytes);
     std::copy_n(drain.from, drain.bytes, drain.to);
     if (drain.streaming) finish_streaming();
@@ -136,6 +140,7 @@ class TileWriter {
   int bands_, size_, pixel_bytes_;
   bool packed_;
   std::byte *filling_, *draining_, *unconverted_;
+  PlaneWriter planes_;
 };
 
 }  // namespace RESPECTRA_ISA
