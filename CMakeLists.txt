@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(respectra VERSION 0.1.0 LANGUAGES CXX)
 
 option(RESPECTRA_PYTHON "Build the Python modules" ON)
+option(RESPECTRA_TESTS "Build the C++ tests" OFF)
 option(RESPECTRA_WERROR "Treat compiler warnings as errors" OFF)
 option(RESPECTRA_EMULATE_AVX512 "Lower the 64-byte kernels to AVX2, to test them on any x86-64" OFF)
 
@@ -40,3 +41,6 @@ endif()
 
 include(cmake/c_api.cmake OPTIONAL)
 include(cmake/cuda.cmake OPTIONAL)
+if(RESPECTRA_TESTS)
+  add_subdirectory(tests/cpp)
+endif()
