@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from respectra._types import Quantity
+from respectra._types import Array, Quantity
 from respectra.methods.base import Model
 from respectra.optics.camera import Camera
 from respectra.optics.resampling import checked_wavelengths
@@ -54,7 +54,7 @@ class Estimator(Model):
         If fitting fails or is interrupted, the model stays as it was.
         """
         compute = Compute(threads, device)
-        draft = self._unfitted()
+        draft = self._draft()
         training, held_out = draft._sets(rgb, spectra, validation, mask, sample_weight, encoding)
         draft._learn(draft._described(training, wavelengths, quantity), held_out, compute)
         self.__dict__ = draft.__dict__
@@ -137,6 +137,10 @@ class Estimator(Model):
         """What `score` compares with `spectra`. An oracle looks at them."""
         return self.predict(rgb)
 
+    def _draft(self) -> Self:
+        """The copy that `fit` works on, and whose state it takes if all goes well."""
+        return self._unfitted()
+
     def _unfitted(self, **params: Any) -> Self:
         fresh = type(self)(**self.get_params(deep=False) | params)
         if fresh.camera is not None and not isinstance(fresh.camera, Camera):
@@ -149,9 +153,12 @@ class Estimator(Model):
         if validation is not None:
             training.layout.joined(validation.layout, "the validation set")
         self.left_out_ = dict(training.left_out)
-        self.colours_ = training.preview.rgb[:_KEPT_COLOURS].astype(np.float32)
+        self._keep_colours(training.preview.rgb)
         program = self._fit(training, validation, compute)
         self._adopt(program, training.wavelengths, training.quantity)
+
+    def _keep_colours(self, shuffled: Array) -> None:
+        self.colours_ = shuffled[:_KEPT_COLOURS].astype(np.float32)
 
     def _sets(
         self, rgb: Any, spectra: Any, validation: Any, mask: Any, weights: Any, encoding: str | None

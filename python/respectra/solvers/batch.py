@@ -27,6 +27,11 @@ class Batch:
         weights = None if self.weights is None else self.weights[index]
         return Batch(self.rgb[index], self.spectra[index], weights)
 
+    def contiguous(self) -> "Batch":
+        """As the kernels read it, copied only if need be."""
+        rgb, spectra = (np.require(values, None, "CA") for values in (self.rgb, self.spectra))
+        return Batch(rgb, spectra, self.weights)
+
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
         weights = None

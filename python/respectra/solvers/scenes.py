@@ -12,6 +12,7 @@ from respectra._types import Array, Quantity
 from respectra.optics.camera import MOST_CHANNELS, Camera
 from respectra.optics.encodings import decode
 from respectra.optics.resampling import checked_wavelengths
+from respectra.runtime.adapters import adapter_for
 
 # A stack of images smaller than this is read many images at a time.
 _LEAST_IMAGE_PIXELS = 1024
@@ -132,10 +133,9 @@ class Scenes(Sequence[Scene]):
             raise ValueError(f"image {number}: {error}") from None
 
     def _scene(self, rgb: Any, cube: Any, mask: Any, weights: Any) -> Scene:
+        rgb, cube, mask, weights = map(_adapted, (rgb, cube, mask, weights))
         described = hasattr(cube, "data") and hasattr(cube, "wavelengths")
-        spectra = _sliceable(
-            cube.data if described and not hasattr(cube, "dims") else cube, "spectra"
-        )
+        spectra = _sliceable(cube.data if described else cube, "spectra")
         rgb = None if rgb is None else _sliceable(rgb, "rgb")
         _check_pair(rgb, spectra)
         shape = tuple(spectra.shape[:-1])
@@ -151,6 +151,12 @@ class Scenes(Sequence[Scene]):
             self._encoding,
             self._camera,
         )
+
+
+def _adapted(values: Any) -> Any:
+    """Another library's array, as its adapter would have it read."""
+    convert = getattr(adapter_for(values), "training_array", None)
+    return values if convert is None else convert(values)
 
 
 def _array_or_sequence(values: Any, name: str) -> Any:

@@ -3,9 +3,9 @@
 import copy
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -16,24 +16,13 @@ from respectra.solvers.batch import Batch, Image, screen
 from respectra.solvers.layout import Layout
 from respectra.solvers.progress import progress
 from respectra.solvers.scenes import Scene, Scenes
+from respectra.solvers.strips import Strip, blocks, gathered, surveyed, total, visit
 from respectra.solvers.summary import Summary
 
-# A strip of 31 float32 bands is 16 MB.
-_STRIP_VALUES = 2**22
 _PREVIEW_PIXELS = 2**15
 _PREVIEW_VALUES = 2**21
 # One image is split into thick bands of rows, and one table into many more runs.
 _IMAGE_BLOCKS, _TABLE_BLOCKS = 8, 32
-
-
-@dataclass(frozen=True)
-class Strip:
-    """Pixels `start` to `stop` of a scene, in row order, of which `count` are usable."""
-
-    scene: int
-    start: int
-    stop: int
-    count: int
 
 
 class TrainingSet:
@@ -73,12 +62,8 @@ class TrainingSet:
             scene = scenes[number]
             own = Layout.of(scene)
             layout = own if layout is None else layout.joined(own, f"image {number}")
-            step = max(_STRIP_VALUES // (scene.bands + 1), 1)
-            step = step // scene.row_size * scene.row_size or step
-            for start in range(0, scene.size, step):
-                stop = min(start + step, scene.size)
-                valid, reasons = screen(*scene.read(slice(start, stop)))
-                strips.append(Strip(number, start, stop, int(np.count_nonzero(valid))))
+            for strip, reasons in surveyed(scene, number):
+                strips.append(strip)
                 left_out.update(reasons)
         if layout is None or not any(strip.count for strip in strips):
             causes = [f"{n:,} {reason.replace('_', '-')}" for reason, n in left_out.items() if n]
@@ -112,14 +97,14 @@ class TrainingSet:
 
     def batches(self, label: str = "fitting") -> Iterator[Batch]:
         """Every usable pixel in order, a few megabytes at a time."""
-        for scene, strip in self._visit(progress(self.strips, label)):
-            rgb, spectra, mask, weights = scene.read(slice(strip.start, strip.stop))
-            batch = Batch(rgb, spectra, weights)
-            yield (
-                batch
-                if strip.count == len(batch)
-                else batch[screen(rgb, spectra, mask, weights)[0]]
-            )
+        for scene, strip in visit(self.scenes, progress(self.strips, label)):
+            yield strip.batch(scene)
+
+    def total(self, statistic: Callable[[Batch], Any], label: str = "fitting") -> Any:
+        """The sum of a picklable `statistic` over all batches."""
+        return total(
+            lambda scene, strip: statistic(strip.batch(scene)), self.scenes, self.strips, label
+        )
 
     def images(self) -> Iterator[Image]:
         """Each image whole, or each band of rows that a split left. Without images, each strip."""
@@ -136,10 +121,9 @@ class TrainingSet:
 
     def sample(self, count: int, seed: int | None = 0) -> Batch:
         """`count` distinct pixels, or all if there are fewer, in random order."""
-        random = np.random.default_rng(seed)
-        ranks = random.choice(self.count, min(count, self.count), replace=False)
+        ranks = self._ranks(count, seed)
         order = np.argsort(ranks)
-        return Batch.joined(self._gather(ranks[order]))[np.argsort(order)]
+        return gathered(self.scenes, self.strips, ranks[order])[np.argsort(order)]
 
     def sample_per_image(self, count: int, seed: int | None = 0) -> list[Batch]:
         """Up to `count` distinct pixels from each image, or from each table in a sequence."""
@@ -154,6 +138,16 @@ class TrainingSet:
     def preview(self) -> Batch:
         """A fixed sample, large enough for scales, quantiles and covariances."""
         return self.sample(min(_PREVIEW_PIXELS, _PREVIEW_VALUES // self.bands))
+
+    @property
+    def preview_groups(self) -> Array:
+        """Which image or table each pixel of `preview` is from, or which block of the only one."""
+        ranks = self._ranks(len(self.preview), 0)
+        strips = [strip for strip in self.strips if strip.count]
+        if strips[0].scene == strips[-1].scene:
+            return ranks * (_IMAGE_BLOCKS if self.has_images else _TABLE_BLOCKS) // self.count
+        ends = np.cumsum([strip.count for strip in strips])
+        return np.array([strip.scene for strip in strips])[np.searchsorted(ends, ranks, "right")]
 
     @cached_property
     def summary(self) -> Summary:
@@ -172,7 +166,9 @@ class TrainingSet:
             for _, strips in groupby((s for s in self.strips if s.count), lambda strip: strip.scene)
         ]
         if len(groups) == 1:
-            groups = self._blocks(_IMAGE_BLOCKS if self.has_images else _TABLE_BLOCKS)
+            groups = blocks(
+                self.scenes, self.strips, _IMAGE_BLOCKS if self.has_images else _TABLE_BLOCKS
+            )
         wanted = min(max(round(share * len(groups)), 1), len(groups) - 1)
         # Evenly spaced, since data is often sorted by kind.
         phase = np.random.default_rng(seed).random()
@@ -209,10 +205,8 @@ class TrainingSet:
             number,
         )
 
-    def _visit(self, strips: Any) -> Iterator[tuple[Scene, Strip]]:
-        for number, group in groupby((s for s in strips if s.count), lambda strip: strip.scene):
-            scene = self.scenes[number]
-            yield from ((scene, strip) for strip in group)
+    def _ranks(self, count: int, seed: int | None) -> Array:
+        return np.random.default_rng(seed).choice(self.count, min(count, self.count), replace=False)
 
     def _runs(self) -> list[Strip]:
         """The strips, with neighbours in one image joined."""
@@ -227,44 +221,6 @@ class TrainingSet:
             else:
                 runs.append(strip)
         return [run for run in runs if run.count]
-
-    def _gather(self, ranks: Array) -> list[Batch]:
-        """The pixels at these rising positions among the usable ones."""
-        firsts = np.cumsum([0] + [strip.count for strip in self.strips])
-        shares = np.split(ranks, np.searchsorted(ranks, firsts[1:-1]))
-        wanted = {
-            strip: share - first
-            for strip, share, first in zip(self.strips, shares, firsts, strict=False)
-            if len(share)
-        }
-        batches = []
-        for scene, strip in self._visit(wanted):
-            rgb, spectra, _, weights = scene.read(_positions(scene, strip, wanted[strip]))
-            batches.append(Batch(rgb, spectra, weights))
-        return batches
-
-    def _blocks(self, count: int) -> list[list[Strip]]:
-        """Runs of strips that hold equal numbers of usable pixels."""
-        count = min(count, self.count)
-        ends = np.arange(1, count + 1) * self.count // count
-        blocks: list[list[Strip]] = [[] for _ in range(count)]
-        first = 0
-        for scene, strip in self._visit(self.strips):
-            cuts = ends[(ends > first) & (ends < first + strip.count)] - first
-            places = _positions(scene, strip, cuts).tolist() if len(cuts) else []
-            bounds = zip([strip.start, *places, strip.stop], [0, *cuts, strip.count], strict=True)
-            for (start, before), (stop, after) in pairwise(bounds):
-                block = np.searchsorted(ends, first + before, side="right")
-                blocks[block].append(Strip(strip.scene, start, stop, int(after - before)))
-            first += strip.count
-        return blocks
-
-
-def _positions(scene: Scene, strip: Strip, ranks: Array) -> Array:
-    """Where in the scene the strip's usable pixels of these ranks are."""
-    if strip.count < strip.stop - strip.start:
-        ranks = np.flatnonzero(screen(*scene.read(slice(strip.start, strip.stop)))[0])[ranks]
-    return strip.start + ranks
 
 
 class _MappedScenes(Sequence[Scene]):
