@@ -165,7 +165,7 @@ def _finished(trial: Trial, estimate: Array, rgb: Array) -> Array:
     if trial.exposure != 1:
         estimate /= np.float32(trial.exposure)
     if trial.variant == "corrected":
-        from respectra.methods.plausibility import correct
+        from respectra.methods.plausibility import correct_spectra
 
-        return correct(estimate, rgb, trial.setup.camera)
+        return correct_spectra(estimate, rgb, trial.setup.camera)
     return estimate

@@ -25,8 +25,8 @@ _SOURCES = {
         for name, short in _REGRESSIONS.items()
         for label, loss in _LOSSES.items()
     },
-    "RBFN (RELS), unguarded": "rbfn,loss=rels,extrapolate=false",
-    "PR (RELS), unguarded": "pr,loss=rels,extrapolate=false",
+    "RBFN (RELS), unguarded": "rbfn,loss=rels,linear_continuation=false",
+    "PR (RELS), unguarded": "pr,loss=rels,linear_continuation=false",
     "Sparse coding": "sparse-coding",
     "Oracle A+ (LS)": "oracle-a+,loss=ls",
     "A++": "a++",
@@ -37,7 +37,7 @@ _SOURCES = {
     "Bayesian": "bayesian",
     "Metamer set": "metamer-set",
     _DEEP: "hscnn-r",
-    _REDUCED: "hscnn-r,filters=32,blocks=2",
+    _REDUCED: "hscnn-r,n_blocks=2,n_filters=32,n_steps=600,batch_size=8,patch_size=32",
 }
 _BASELINE = ("LR (LS)", "A+ (LS)", "RBFN (LS)", "PR (LS)", _DEEP)
 _NOT_PER_PIXEL = ("SceneNet", _DEEP, _REDUCED)
