@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 
 import respectra as rs
+from respectra.evaluation.metrics import mrae
 from respectra.optics.encodings import SRGB_TO_XYZ
 from respectra.optics.illuminants import colour_science
 from respectra.optics.resampling import DEFAULT_WAVELENGTHS
@@ -44,7 +45,7 @@ def recovered(method, rgb):
 def error(recover, groups):
     """MRAE in percent, averaged over groups of spectra."""
     camera = rs.default_model().camera
-    return 100 * np.mean([rs.metrics.mrae(g, recover(camera.observe(g))) for g in groups])
+    return 100 * np.mean([mrae(g, recover(camera.observe(g))) for g in groups])
 
 
 def report(title, groups, methods):
