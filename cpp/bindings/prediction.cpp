@@ -13,20 +13,7 @@ namespace {
 constexpr std::int64_t kLeastUnlockedWork = 100'000;
 
 std::optional<Element> element_of(const py::array& array) {
-  switch (array.dtype().char_()) {
-    case 'B':
-      return Element::uint8;
-    case 'H':
-      return Element::uint16;
-    case 'e':
-      return Element::float16;
-    case 'f':
-      return Element::float32;
-    case 'd':
-      return Element::float64;
-    default:
-      return std::nullopt;
-  }
+  return element_named(array.dtype().char_());
 }
 
 Image image_of(const py::array& array) {

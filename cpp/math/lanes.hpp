@@ -101,11 +101,16 @@ RESPECTRA_INLINE V splat(ScalarOf<V> value) {
   return value - V{};
 }
 
-template <class V>
-RESPECTRA_INLINE V load(const void* source) {
-  V value;
-  memcpy(&value, source, sizeof value);
-  return value;
+// nvcc turns memcpy into a load for each byte, so a scalar of the pointer's own type avoids it.
+template <class V, class T>
+RESPECTRA_INLINE V load(const T* source) {
+  if constexpr (std::is_same_v<V, T> && std::is_arithmetic_v<V>) {
+    return *source;
+  } else {
+    V value;
+    memcpy(&value, static_cast<const void*>(source), sizeof value);
+    return value;
+  }
 }
 
 template <class V>

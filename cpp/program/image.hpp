@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 #include "math/lanes.hpp"
 
@@ -16,6 +18,12 @@ RESPECTRA_INLINE constexpr int size_of(Element element) {
          : element == Element::float32 ? 4
          : element == Element::float64 ? 8
                                        : 2;
+}
+
+// The element that NumPy names by this character, if there is one.
+inline std::optional<Element> element_named(char code) {
+  const std::size_t index = std::string_view("BHefd").find(code);
+  return index == std::string_view::npos ? std::nullopt : std::optional(Element(index));
 }
 
 // Pixels are numbered in C order over the axes. Strides are in bytes, and may be negative or leave

@@ -38,7 +38,7 @@ _NAMES = {
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 # The package that defines an array type, and our module for it.
-_ARRAY_ADAPTERS = {"dask": "interop.dask", "torch": "interop.torch", "xarray": "interop.xarray"}
+_ARRAY_ADAPTERS = {"cupy": "interop.cupy", "dask": "interop.dask", "torch": "interop.torch", "xarray": "interop.xarray"}
 
 __all__ = sorted([*_MODULES, *_HOMES])
 

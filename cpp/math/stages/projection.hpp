@@ -43,21 +43,23 @@ RESPECTRA_INLINE void encode(const Projection& projection, const Pixels<V>& pixe
 //
 // Each term carries a few roundings of 6e-8, with unrelated signs, so the sum's error stays under
 // 1.5e-7 of the terms' total magnitude. Allowing them to cancel 600-fold keeps it under 1e-4.
+template <class V>
+RESPECTRA_INLINE V trusted_magnitude(V total) {
+  constexpr float kMostCancellation = 600;
+  // No band reaches NaN, so an overflow is never trusted.
+  return total < kInfinity ? total * (1 / kMostCancellation) : splat<V>(kNan);
+}
+
 template <int Groups, class V>
 RESPECTRA_INLINE void trusted_magnitudes(const Stage& stage, const Projection& projection,
                                          Column<V> weights, V (&magnitudes)[Groups]) {
-  constexpr float kMostCancellation = 600;
   V totals[Groups];
   for (int g = 0; g < Groups; ++g) totals[g] = abs(weights.at(0, g)) * projection.row_peaks[0];
   for (int t = 1, terms = stage.mixed_terms(); t < terms; ++t) {
     const V peak = splat<V>(projection.row_peaks[t]);
     for (int g = 0; g < Groups; ++g) totals[g] = mul_add(abs(weights.at(t, g)), peak, totals[g]);
   }
-  for (int g = 0; g < Groups; ++g) {
-    const V total = totals[g];
-    // No band reaches NaN, so an overflow is never trusted.
-    magnitudes[g] = total < kInfinity ? total * (1 / kMostCancellation) : splat<V>(kNan);
-  }
+  for (int g = 0; g < Groups; ++g) magnitudes[g] = trusted_magnitude(totals[g]);
 }
 
 }  // namespace RESPECTRA_ISA

@@ -10,7 +10,7 @@ from respectra._storable import Storable
 from respectra._types import Array, PathLike, Quantity
 from respectra.optics.camera import Camera
 from respectra.optics.resampling import checked_wavelengths
-from respectra.runtime import cpu, reference
+from respectra.runtime import backends, reference
 from respectra.runtime.adapters import adapter_for
 from respectra.runtime.program import Program
 from respectra.runtime.requests import spectra_shape
@@ -97,7 +97,8 @@ class Model(Storable):
         `out` is filled and returned; it must not overlap `rgb`. `threads` defaults to all cores.
 
         Other options: `dtype` (float32 by default, float64 or float16), and `channel_axis`, which
-        says where the channels are and the bands will be.
+        says where the channels are and the bands will be. `device="cuda"` streams a host array
+        through a GPU; a CuPy array or CUDA tensor is answered where it is, in its own type.
         """
         if out is None and threads is None and encoding is None and not options and self.per_pixel:
             spectra = self.program.runner.run_plain(rgb)
@@ -163,14 +164,14 @@ class Model(Storable):
         shape = spectra_shape(pixels.shape, self.channels, self.bands, channel_axis)
         if channel_axis in (-1, pixels.ndim - 1):
             return self._run(pixels, out=out, **options)
-        out = cpu.prepare_output(pixels, shape, out, options.get("dtype"))
+        out = backends.prepare_output(pixels, shape, out, options.get("dtype"))
         planes = np.moveaxis(out, channel_axis, -1)
         self._run(np.moveaxis(pixels, channel_axis, -1), out=planes, **options)
         return out
 
     def _run(self, pixels: Array, **options: Any) -> Any:
         """`predict` with channels last. Models that look beyond the pixel extend this."""
-        return cpu.run(self.program, pixels, srgb=self.srgb, **options)
+        return backends.run(self.program, pixels, srgb=self.srgb, **options)
 
     def _check_colour_space(self, rgb: Any) -> None:
         """`read_image` marks what it returns as "srgb" or "camera", where the file says."""
