@@ -58,4 +58,5 @@ def test_other_channel_counts_and_grids(case):
         camera = synthetic.camera(channels, bands)
         image = camera.observe(synthetic.scene(9, 11, bands, seed=99))
         np.testing.assert_array_equal(model.wavelengths, camera.wavelengths)
-        assert_precise(model.predict(image), model.reference(image), ties=2 * case.ties)
+        for pixels in (image, image.astype(np.float64) * 0.999):
+            assert_precise(model.predict(pixels), model.reference(pixels), ties=2 * case.ties)

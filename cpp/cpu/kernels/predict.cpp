@@ -73,28 +73,29 @@ class TileLoop {
         tile_(workspace_.tile),
         reader_(job, program.channels),
         writer_(job.spectra, program.bands(), workspace_.output),
+        refiner_(job),
         // A projection must see its result before that is written.
         direct_mixer_(std::holds_alternative<Projection>(last_.kind)
                           ? nullptr
                           : direct_mixer(last_.stage, writer_.drain.streaming)) {}
 
   void run(std::int64_t begin, std::int64_t end) {
-    for (std::int64_t first = begin; first < end; first += kTile) {
-      tile_.count = static_cast<int>(std::min<std::int64_t>(kTile, end - first));
-      const std::uint64_t bad = reader_.read(first, tile_);
-      encode_through_stages(first);
-      write(first, bad);
+    for (tile_.first = begin; tile_.first < end; tile_.first += kTile) {
+      tile_.count = static_cast<int>(std::min<std::int64_t>(kTile, end - tile_.first));
+      const std::uint64_t bad = reader_.read(tile_);
+      encode_through_stages();
+      write(bad);
     }
     writer_.finish();
   }
 
  private:
   // Leaves the last stage's code in the tile.
-  void encode_through_stages(std::int64_t first) {
+  void encode_through_stages() {
     float* passed = workspace_.between_stages;
     if (const int values = program_.context()) {
       for (int p = 0; p < tile_.count; ++p) {
-        std::copy_n(job_.context + (first + p) * values, values, passed + p * padded(values));
+        std::copy_n(job_.context + (tile_.first + p) * values, values, passed + p * padded(values));
       }
     }
     for (const Step& step : program_.steps) {
@@ -113,9 +114,9 @@ class TileLoop {
     }
   }
 
-  void write(std::int64_t first, std::uint64_t bad) {
+  void write(std::uint64_t bad) {
     const int bands = last_.stage.outputs;
-    if (direct_mixer_ && !bad && writer_.make_way(first, tile_.count)) {
+    if (direct_mixer_ && !bad && writer_.make_way(tile_.first, tile_.count)) {
       return direct_mixer_(Mixing(last_.stage, tile_, nullptr, bands), tile_.count, writer_.drain,
                            writer_.spare());
     }
@@ -123,7 +124,7 @@ class TileLoop {
     for (; bad; bad &= bad - 1) {
       std::fill_n(writer_.spectra() + std::countr_zero(bad) * bands, bands, kNan);
     }
-    writer_.write(first, tile_.count);
+    writer_.write(tile_.first, tile_.count);
   }
 
   const Program& program_;

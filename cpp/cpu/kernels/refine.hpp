@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "cpu/kernels/tile.hpp"
+#include "cpu/kernels/tile_input.hpp"
 #include "math/stages/projection.hpp"
 
 namespace respectra {
@@ -12,6 +12,9 @@ inline namespace RESPECTRA_ISA {
 
 class Refiner {
  public:
+  explicit Refiner(const Job& job)
+      : doubles_(job.pixels.element == Element::float64 && !job.srgb ? &job.pixels : nullptr) {}
+
   // `out` holds the tile's float32 result, and `tile.weights` its features.
   void refine(const Stage& stage, const Projection& projection, const Tile& tile, float* out,
               int out_stride) {
@@ -65,6 +68,13 @@ class Refiner {
     for (int c = 0; c < stage.channels; ++c) {
       x[c] = from_lanes<Doubles>([&](int lane) { return tile.channels[c * kTile + first + lane]; });
     }
+    // Terms that cancel would magnify the rounding of float64 pixels too, so read them again.
+    for (int lane = 0; doubles_ && lane < min(kExactLanes, tile.count - first); ++lane) {
+      const std::byte* pixel = doubles_->run_at(tile.first + first + lane).start;
+      for (int c = 0; c < stage.channels; ++c) {
+        x[c][lane] = load_stored<double>(pixel + c * doubles_->channel_stride, doubles_->swapped);
+      }
+    }
     encode_stage(stage, projection, Pixels<Doubles>{x, nullptr, 0, tile.level},
                  Code<Doubles>{features, {}});
   }
@@ -100,6 +110,7 @@ class Refiner {
     }
   }
 
+  const Image* doubles_;
   std::vector<Doubles> values_;
 };
 

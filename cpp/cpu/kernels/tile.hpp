@@ -14,6 +14,8 @@ inline constexpr int kLine = 64;
 // `channels`, `weights` and `rows` hold value i of pixel p at [i * kTile + p]. Lanes past `count`,
 // up to the end of their group, hold finite pixels whose results are dropped.
 struct Tile {
+  // The number of its first pixel in the image.
+  std::int64_t first;
   int count;
   float* channels;
   float* weights;

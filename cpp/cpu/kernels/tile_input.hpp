@@ -11,6 +11,13 @@
 namespace respectra {
 inline namespace RESPECTRA_ISA {
 
+template <class T>
+T load_stored(const std::byte* source, bool swapped) {
+  auto bytes = load<std::array<std::byte, sizeof(T)>>(source);
+  if (swapped) std::reverse(bytes.begin(), bytes.end());
+  return load<T>(bytes.data());
+}
+
 class TileReader {
  public:
   TileReader(const Job& job, int channels)
@@ -26,15 +33,15 @@ class TileReader {
   }
 
   // Fills `tile.channels`, and returns a bit for each pixel that was not finite and is now black.
-  std::uint64_t read(std::int64_t first, const Tile& tile) const {
-    return (this->*gather_)(first, tile) && !decodes_ ? 0 : finish(tile);
+  std::uint64_t read(const Tile& tile) const {
+    return (this->*gather_)(tile) && !decodes_ ? 0 : finish(tile);
   }
 
  private:
   static constexpr int kTilesAhead = 8;
 
   // Returns true if every value is known to be finite.
-  using Gather = bool (TileReader::*)(std::int64_t first, const Tile&) const;
+  using Gather = bool (TileReader::*)(const Tile&) const;
 
   template <class T>
   Gather gather_for() const {
@@ -58,9 +65,9 @@ class TileReader {
   }
 
   template <class T, int Spacing>
-  bool gather_tile(std::int64_t first, const Tile& tile) const {
-    auto [start, length] = image_.run_at(first);
-    if (length < kTile) return gather_ragged<T>(first, tile);
+  bool gather_tile(const Tile& tile) const {
+    auto [start, length] = image_.run_at(tile.first);
+    if (length < kTile) return gather_ragged<T>(tile);
     const std::int64_t stride = Spacing ? Spacing * int{sizeof(T)} : image_.pixel_stride();
     const std::int64_t channel_stride = image_.channel_stride;
     const float* table = table_;
@@ -84,16 +91,15 @@ class TileReader {
   }
 
   template <class T>
-  bool gather_ragged(std::int64_t first, const Tile& tile) const {
+  bool gather_ragged(const Tile& tile) const {
     for (int c = 0; c < channels_; ++c)
       store(tile.channels + c * kTile + (tile.groups() - 1) * kLanes, Floats{});
     for (int p = 0; p < tile.count;) {
-      auto [pixel, length] = image_.run_at(first + p);
+      auto [pixel, length] = image_.run_at(tile.first + p);
       for (; length > 0 && p < tile.count; --length, ++p, pixel += image_.pixel_stride()) {
         for (int c = 0; c < channels_; ++c) {
-          auto bytes = load<std::array<std::byte, sizeof(T)>>(pixel + c * image_.channel_stride);
-          if (image_.swapped) std::reverse(bytes.begin(), bytes.end());
-          tile.channels[c * kTile + p] = linear(load<T>(bytes.data()), table_);
+          const T value = load_stored<T>(pixel + c * image_.channel_stride, image_.swapped);
+          tile.channels[c * kTile + p] = linear(value, table_);
         }
       }
     }

@@ -58,14 +58,37 @@ class Projection(Stage):
         if (matrix := self._harmless_matrix()) is not None:
             table = Projection.linear(matrix).padded_table(np.float32)
             return {"kind": "linear", "table": table, "rows": self.channels, "skips": False}
-        exact = self.padded_table(np.float64)
+        stage, gains = self, self._basis_gains()
+        if gains is not None and self.skip is None:
+            # Skip rows, even of zeros, have the kernels count each channel as a term.
+            stage = replace(self, skip=np.zeros((self.channels, self.outputs)))
+        exact = stage.padded_table(np.float64)
+        peaks = np.abs(exact).max(axis=1)
+        if gains is not None:
+            peaks[self.rows :] += gains
         with np.errstate(over="ignore"):
-            peaks = np.abs(exact).max(axis=1).astype(np.float32)
-        parameters = self.features.parameters() | {"exact_table": exact, "row_peaks": peaks}
+            parameters = self.features.parameters() | {
+                "skips": stage.skip is not None,
+                "table": exact.astype(np.float32),
+                "exact_table": exact,
+                "row_peaks": peaks.astype(np.float32),
+            }
         if isinstance(self.features, RootPolynomial):
             # Roots go through logarithms, which are most precise for channels near 1.
             parameters["brightness"] = np.full(2, self.channels, np.float32)
         return parameters
+
+    def _basis_gains(self) -> Array | None:
+        """How much each channel's rounding moves the output, if the basis itself cancels much."""
+        features = self.features
+        if not isinstance(features, Polynomial) or features.basis is None:
+            return None
+        if np.linalg.cond(features.basis) < _MOST_CANCELLATION / 4:
+            return None
+        # The slope along each variable, from the terms that dominate where those are near 1.
+        low = features.degrees <= 2
+        slopes = np.abs(self.table[low]).max(axis=1) @ features.exponents[low]
+        return np.abs(features.basis) @ slopes
 
     def _harmless_matrix(self) -> Array | None:
         """This stage as a matrix, if it is one and no pixel's terms can cancel too much in it."""
