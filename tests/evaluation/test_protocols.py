@@ -215,6 +215,15 @@ def test_scenes_too_large_to_keep_are_read_once_for_many_fits(tmp_path, monkeypa
     assert reads == ["s0", "s0", "s1", "s2", "s3"]
 
 
+def test_our_estimators_fit_the_same_when_every_pixel_is_streamed():
+    cubes = contenders.scenes()
+    held, streamed = (ev.cross_validate("lr", cubes, camera=CAMERA, pixels=n) for n in (999, None))
+    assert_allclose(streamed.values(), held.values(), 1e-5)
+    model = rs.LinearRegression(camera=CAMERA)
+    model.fit(None, cubes[:2], validation=(None, cubes[2:3]))
+    assert held.values()[3] == pytest.approx(-model.score(CAMERA.observe(cubes[3]), cubes[3]), 1e-5)
+
+
 def test_a_dask_cluster_gives_the_same_scores(tmp_path):
     distributed = pytest.importorskip("distributed")
     folder = contenders.write_scenes(tmp_path / "cubes")

@@ -87,9 +87,12 @@ def fit(model: Any, camera: Camera, train: Sequence[Array], validation: Sequence
     """Fit to lists of cubes, in the form that this model takes."""
 
     def pair(cubes: Sequence[Array]) -> tuple[Any, Any]:
-        if isinstance(model, Model) or wants_images(model):
-            cubes = [cube if isinstance(model, Model) else cube.copy() for cube in cubes]
-            return [camera.observe(cube) for cube in cubes], cubes
+        if isinstance(model, Model):
+            # Given no images, our estimators observe each cube as they stream it.
+            return list(map(camera.observe, cubes)) if isinstance(cubes, list) else None, cubes
+        if wants_images(model):
+            copies = [cube.copy() for cube in cubes]
+            return list(map(camera.observe, copies)), copies
         spectra = np.concatenate([cube.reshape(-1, camera.bands) for cube in cubes], dtype=float)
         return camera.observe(spectra), spectra
 

@@ -115,7 +115,7 @@ class _Worker:
         count = setup.pixels and max(1, setup.pixels // len(split.train))
         tiles = contenders.wants_images(model)
         train, validation = (
-            [image for s in scenes for image in self.library.sample(s, count, setup.seed, tiles)]
+            self.library.samples(scenes, count, setup.seed, tiles)
             for scenes in (split.train, split.validation)
         )
         with self._blaming(trials, outcomes):

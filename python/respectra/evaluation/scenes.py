@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -186,6 +186,26 @@ class Library:
             return images
 
         return self.remember("samples", (scene.identity, count, seed, tiles), draw)
+
+    def samples(
+        self, scenes: Sequence[Scene], count: int | None, seed: int, tiles: bool = False
+    ) -> Sequence[Array]:
+        """Every image of each scene's `sample`. Whole scenes are read only when indexed."""
+        if count is None:
+            return _Streamed(scenes, lambda scene: self.sample(scene, None, seed, tiles)[0])
+        return [image for scene in scenes for image in self.sample(scene, count, seed, tiles)]
+
+
+@dataclass(frozen=True)
+class _Streamed(Sequence[Array]):
+    scenes: Sequence[Scene]
+    read: Callable[[Scene], Array]
+
+    def __len__(self) -> int:
+        return len(self.scenes)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.read(self.scenes[index])
 
 
 def _pixels(truth: Truth, count: int | None, random: np.random.Generator) -> Array:

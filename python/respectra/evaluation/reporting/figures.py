@@ -58,10 +58,14 @@ def spectra(examples: Sequence[Mapping[str, Any]]) -> bytes:
 
 def accuracy_against_speed(points: Mapping[str, tuple[float, float]]) -> bytes:
     """Each method at its (milliseconds a megapixel, MRAE %), labelled where there is room."""
-    figure = _figure(10.8, 5.5)
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    figure = _figure(10.8, 5)
     panel = figure.subplots()
     panel.scatter(*np.transpose(list(points.values())), zorder=3)
     panel.set(xscale="log", xlabel="Prediction, ms a megapixel", ylabel="MRAE %")
+    panel.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+    panel.xaxis.set_major_formatter("{x:g}")
     panel.margins(0.12)
     panel.grid(alpha=0.3, which="both")
     figure.draw_without_rendering()

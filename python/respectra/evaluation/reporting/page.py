@@ -25,7 +25,8 @@ nav a { margin-right: .8em; white-space: nowrap; color: #1d5fb0 }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25em .7em; text-align: right; border-bottom: 1px solid #dde1e7 }
-thead th { vertical-align: bottom; border-bottom: 2px solid #1c2330; font-size: .9em }
+thead th { vertical-align: bottom; border-bottom: 2px solid #1c2330; font-size: .9em;
+  white-space: nowrap }
 tbody th { text-align: left; font-weight: 500; white-space: nowrap }
 .best { font-weight: 700; background: #e6f4ea }
 .failed { color: #b3261e }
@@ -62,7 +63,7 @@ def _table(table: Table) -> str:
         kind = ' class="best"' if table.is_best(row, column) else ""
         return f"<td{kind}>{escape(table.text(row, column))}</td>"
 
-    head = "".join(f"<th>{escape(column)}</th>" for column in table.statistics)
+    head = "".join(f"<th>{escape(c).replace(', ', '<br>')}</th>" for c in table.statistics)
     body = "".join(
         f"<tr><th>{escape(row)}</th>{''.join(cell(row, c) for c in table.statistics)}</tr>"
         for row in table.rows
@@ -80,31 +81,37 @@ def _pictures(results: Results) -> Iterator[tuple[str, str]]:
         return
     first = examples[0]
     scene = f"{first['data']}: {first['scene']}, the first test scene."
-    timed = [set(t.rows) for t in results.tables.values() if SPEED in t.statistics.values()]
-    points = _speeds(results.scores, first)
-    if points := {name: point for name, point in points.items() if not timed or name in timed[0]}:
-        note = f"{first['data']}, split {first['split']}. Lower and further left is better."
+    points, count = _speeds(results, first)
+    if points:
+        note = f"{first['data']}: {count} test scenes. Lower and further left is better."
         yield _picture("Accuracy against speed", note, figures.accuracy_against_speed(points))
     if "errors" in first:
         yield _picture("Error maps", scene, figures.error_maps(examples[:_MOST_MAPS]))
     yield _picture("Spectra", scene, figures.spectra(examples[:_MOST_CURVES]))
 
 
-def _speeds(scores: list[dict[str, Any]], like: dict[str, Any]) -> dict[str, tuple[float, float]]:
-    """The time and MRAE of each method, under the conditions of an example."""
-    same = [name for name in CONDITIONS if name != "method"]
-    rows: dict[str, list[dict[str, Any]]] = {}
-    for row in scores:
-        if all(row[name] == like[name] for name in same):
-            rows.setdefault(row["method"], []).append(row)
-    points = {
-        method: (
-            1000 * float(np.median([row["seconds_per_megapixel"] for row in found])),
-            100 * float(np.mean([row["mrae"] for row in found])),
-        )
-        for method, found in rows.items()
-    }
-    return {method: point for method, point in points.items() if math.isfinite(point[1])}
+def _speeds(results: Results, like: dict[str, Any]) -> tuple[dict[str, tuple[float, float]], int]:
+    """Each method's time and MRAE under an example's conditions, and how many scenes they share.
+
+    If a table shows times, these are its methods.
+    """
+    timed = [table.rows for table in results.tables.values() if SPEED in table.statistics.values()]
+    same = [name for name in CONDITIONS if name not in ("method", "split")]
+    tests: dict[str, dict[tuple[str, str], dict[str, Any]]] = {}
+    for row in results.scores:
+        if all(row[name] == like[name] for name in same) and (
+            not timed or row["method"] in timed[0]
+        ):
+            tests.setdefault(row["method"], {})[row["split"], row["scene"]] = row
+    shared = [
+        key for key in next(iter(tests.values()), ()) if all(key in t for t in tests.values())
+    ]
+    points = {}
+    for method, rows in tests.items() if shared else ():
+        mrae = 100 * float(np.mean([rows[key]["mrae"] for key in shared]))
+        if math.isfinite(mrae):
+            points[method] = 1000 * float(np.median([rows[key][SPEED.key] for key in shared])), mrae
+    return points, len(shared)
 
 
 def _picture(title: str, note: str, png: bytes) -> tuple[str, str]:
