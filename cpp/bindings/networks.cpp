@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "bindings/module.hpp"
+#include "cpu/intervals.hpp"
 #include "cpu/network_training.hpp"
+#include "math/stage.hpp"
 
 namespace respectra {
 namespace {
@@ -61,7 +63,49 @@ void train(const Array<float>& inputs, const Array<float>& targets, const Array<
   });
 }
 
+py::tuple bound(const Array<float>& pixels, const Array<float>& spectra, const py::object& source,
+                float darkest, float saturation, py::handle threads) {
+  constexpr std::int64_t kTaskPixels = 1 << 14;
+  const auto number = [&](const char* name) { return source.attr(name).cast<float>(); };
+  const Array<float> gains(source.attr("gains")), anchors(source.attr("anchors")),
+      spreads(source.attr("spreads"));
+  require(spreads.ndim() == 2 && spreads.size() > 0 && spectra.ndim() == 2 &&
+              gains.size() <= kMostChannels,
+          "the intervals are damaged");
+  const py::ssize_t count = spectra.shape(0), bands = spreads.shape(1);
+  require(has_shape(pixels, count, gains.size()) && has_shape(spectra, count, bands) &&
+              has_shape(anchors, spreads.shape(0), gains.size()),
+          "the intervals do not match the pixels and spectra");
+  const Intervals intervals{static_cast<int>(gains.size()),
+                            static_cast<int>(bands),
+                            static_cast<int>(anchors.shape(0)),
+                            gains.data(),
+                            anchors.data(),
+                            spreads.data(),
+                            number("below"),
+                            number("above"),
+                            number("mean_share"),
+                            number("lowest"),
+                            number("reach"),
+                            darkest,
+                            saturation};
+  Array<float> lower({count, bands}), upper({count, bands});
+  Array<std::uint8_t> flags(count);
+  const Bounded job{pixels.data(), spectra.data(), lower.mutable_data(), upper.mutable_data(),
+                    flags.mutable_data()};
+  const Workers workers = interruptible_workers(threads);
+  {
+    const py::gil_scoped_release unlocked;
+    parallel_for((count + kTaskPixels - 1) / kTaskPixels, workers, [&](std::int64_t task, int) {
+      const std::int64_t end = std::min<std::int64_t>(count, (task + 1) * kTaskPixels);
+      RESPECTRA_DISPATCH(bound_spectra)(intervals, job, task * kTaskPixels, end);
+    });
+  }
+  return py::make_tuple(lower, upper, flags);
+}
+
 const Submodule submodule("networks", [](py::module_& module) {
+  module.def("bound", bound);
   module.def("train", train, py::arg("inputs"), py::arg("targets"), py::arg("weights"),
              py::arg("widths"), py::arg("states").noconvert(), py::arg("order"), py::arg("rates"),
              py::arg("done"), py::arg("decays"), py::arg("threads"));

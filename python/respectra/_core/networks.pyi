@@ -12,3 +12,12 @@ def train(
     decays: Array,
     threads: int | None,
 ) -> None: ...
+def bound(
+    pixels: Array,
+    spectra: Array,
+    intervals: object,
+    darkest: float,
+    saturation: float,
+    threads: int | None,
+    /,
+) -> tuple[Array, Array, Array]: ...

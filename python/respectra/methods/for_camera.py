@@ -8,13 +8,13 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.methods.base import Model
+from respectra.methods.calibration import Calibration, sample_size
 from respectra.optics.balance import bare_camera, lit_camera
 from respectra.optics.camera import Camera
 from respectra.optics.metamers import WEAKEST_RESPONSE
 from respectra.optics.prior import SurfacePrior, common_lights
 from respectra.optics.resampling import interpolation_matrix
 from respectra.runtime import model_file
-from respectra.runtime.program import Program
 from respectra.runtime.stages.correction import Correction
 from respectra.solvers.batch import Batch
 from respectra.solvers.network_examples import Examples
@@ -109,10 +109,15 @@ def from_prior(
     networks = design.train(examples, trainees, random)
     weakest = max(_NOISE_MARGIN * noise if camera.channels > 3 else 0, WEAKEST_RESPONSE)
     correction = Correction.of(coarse.sensitivities, weakest)
-    program: Program = design.program(networks, correction, _CELLS, 1).fold(refinement)
+    program = design.program(networks, correction, _CELLS, 1).fold(refinement)
 
     model = CameraModel(camera=camera)._adopt(program, None, "reflectance" if lit else "radiance")
     model.colours_ = preview.rgb.copy()
+    # The networks are far too small to remember single examples, so these serve as new ones.
+    tried = preview[: sample_size(camera.bands)]
+    estimates = model.predict(tried.rgb, threads=threads)
+    errors, groups = tried.spectra @ refinement - estimates, np.zeros(len(tried))
+    model.calibration_ = Calibration(tried.rgb, estimates, errors, groups, camera)
     return model
 
 

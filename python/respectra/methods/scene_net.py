@@ -7,7 +7,7 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.methods.pixel_net import NetworkEstimator
-from respectra.runtime import cpu, reference
+from respectra.runtime import backends, reference
 from respectra.runtime.level import image_level
 from respectra.runtime.requests import checked_level, spectra_shape
 
@@ -73,7 +73,7 @@ class SceneNet(NetworkEstimator):
         if level is None:
             level = self.level(pixels, options.get("encoding"))
         shape = (*pixels.shape[:-1], self.bands)
-        out = cpu.prepare_output(pixels, shape, out, options.get("dtype"))
+        out = backends.prepare_output(pixels, shape, out, options.get("dtype"))
         for index, own in _each_level(level, pixels.shape):
             super()._run(pixels[index], out=out[index], level=own, **options)
         return out

@@ -18,12 +18,13 @@ BAND_FLOOR = 0.02
 SHAPE_PRICE = 1e-9
 
 
-def fundamental_matrix(sensitivities: Array) -> Array:
+def fundamental_matrix(sensitivities: Array, weakest: float = WEAKEST_RESPONSE) -> Array:
     """(channels, bands): `rgb @ matrix` is the fundamental metamer, the shortest with that colour.
 
-    `sensitivities` is (bands, channels). Redundant channels are reconciled by least squares.
+    `sensitivities` is (bands, channels). Redundant channels are reconciled by least squares, and
+    combinations of them weaker than `weakest` times the strongest are ignored.
     """
-    space = ColourSpace.of(sensitivities)
+    space = ColourSpace.of(sensitivities, weakest)
     return space.coordinates @ space.basis.T
 
 

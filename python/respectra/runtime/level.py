@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from respectra.optics.encodings import decode
+from respectra.runtime.backends import to_host
 
 # Enough for the level to vary by a few percent, and few enough to take a fraction of a millisecond.
 _MOST_SAMPLES = 2**14
@@ -38,7 +39,9 @@ def image_level(
     level is one pixel's own norm, so it scales with the image, and a bad pixel below it leaves it
     exactly as it was.
     """
-    sample = decode(image[index + sample_slices(image.shape[len(index) :])], encoding, srgb)
+    sample = decode(
+        to_host(image[index + sample_slices(image.shape[len(index) :])]), encoding, srgb
+    )
     with np.errstate(over="ignore", invalid="ignore"):
         # Channel by channel, so that the order of the sum does not depend on the strides.
         norms = np.ravel(sum(np.abs(np.moveaxis(sample, -1, 0).astype(np.float32))))
