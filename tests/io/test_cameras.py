@@ -68,6 +68,9 @@ TABLES = {
     "wavelength last": "R,G,B,wavelength\n" + lines(ROWS[:, [1, 2, 3, 0]]),
     "wavelength for each": "nm,R,nm,G,nm,B\n" + lines(ROWS[:, [0, 1, 0, 2, 0, 3]]),
     "across": ACROSS,
+    "across with totals": ACROSS + "Total," + lines([CURVES.sum(axis=1)]),
+    "numbered columns": ",0,1,2\n" + BODY,
+    "full-width digits": HEADER + BODY.replace("0.", "\uff10\uff0e"),
     "across without names": lines(ROWS.T),
 }
 
@@ -110,6 +113,11 @@ def test_saved_on_windows(tmp_path, encoding, newline, title):
         (HEADER + BODY + "Another camera\n" + BODY, "line 33"),
         (HEADER + BODY.replace(".", ","), "decimal"),
         ("400\t1,234\n410\t2,345\n", "line 1.*decimals or thousands"),
+        (HEADER + "#REF!,0.1,0.2,0.3\n" + lines(ROWS[1:]), "line 2, column 1"),
+        (ACROSS.replace("nm,400,", "nm,,"), "line 2, column 2.*no wavelength"),
+        (ACROSS.replace(",550,", ",55O,"), "column 17.*no wavelength"),
+        (HEADER + lines(ROWS[:, :3]), "no values for B"),
+        ('{"wavelength": [400, 410],\n}', "line 2 is not valid JSON"),
         (lines(CURVES), "no wavelengths"),
         (HEADER, "no table"),
         (HEADER + lines(ROWS[:1]), "two wavelengths"),

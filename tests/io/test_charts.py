@@ -5,7 +5,7 @@ from scipy.io import savemat
 
 import respectra as rs
 from tests.support import synthetic
-from tests.support.files import GRID, refused
+from tests.support.files import GRID, edit, refused
 
 SPECTRA = np.round(synthetic.spectra(24).astype(float), 4)
 RGB = np.round(synthetic.camera().observe(SPECTRA), 4)
@@ -83,3 +83,10 @@ def test_other_tables_are_not_taken_for_camera_values(tmp_path):
     with refused("wavelengths="):
         rs.read_chart(saved(tmp_path, [], SPECTRA))
     assert_has_the_spectra(rs.read_chart(tmp_path / "chart.txt", wavelengths=GRID))
+
+
+def test_a_total_is_not_a_patch_and_a_damaged_patch_is_not_dropped(tmp_path):
+    path = saved(tmp_path, ["patch", "R", "G", "B"], NAMES, RGB, after="Total,1,2,3\n")
+    assert_array_equal(rs.read_chart(path).rgb, RGB)
+    with refused("line 2, column 2"):
+        rs.read_chart(edit(path, f"A1,{RGB[0, 0]}", "A1,n/a"))

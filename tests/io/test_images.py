@@ -165,7 +165,26 @@ def test_png_orientation_after_the_pixels(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["1.png", "1.tif", "1.bmp", "L.png", "L.tif", "L.bmp", "L.jpg", "LA.png", "LA.tif", "P.png", "P.tif", "P.bmp", "RGBA.png", "RGBA.tif", "RGBA.webp", "RGBA.bmp", "CMYK.tif", "CMYK.jpg"],
+    [
+        "1.png",
+        "1.tif",
+        "1.bmp",
+        "L.png",
+        "L.tif",
+        "L.bmp",
+        "L.jpg",
+        "LA.png",
+        "LA.tif",
+        "P.png",
+        "P.tif",
+        "P.bmp",
+        "RGBA.png",
+        "RGBA.tif",
+        "RGBA.webp",
+        "RGBA.bmp",
+        "CMYK.tif",
+        "CMYK.jpg",
+    ],
 )
 def test_grey_palette_alpha_and_cmyk(tmp_path, name):
     mode = name.partition(".")[0]

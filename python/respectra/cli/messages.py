@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 #: What bad input raises. Anything else is a fault of ours, and keeps its traceback.
@@ -32,3 +33,14 @@ def progress(
     from tqdm import tqdm
 
     return tqdm(items, printable(label), total, False, unit=f" {unit}", disable=None, delay=0.5)
+
+
+def span(wavelengths: Any) -> str:
+    """Wavelengths in a few words, such as "400-700 nm in steps of 10"."""
+    if wavelengths is None:
+        return "wavelengths not stated"
+    if len(wavelengths) <= 5:
+        return ", ".join(f"{wavelength:g}" for wavelength in wavelengths) + " nm"
+    steps = {round(float(after - before), 3) for before, after in pairwise(wavelengths)}
+    spacing = f" in steps of {steps.pop():g}" if len(steps) == 1 else ", unevenly spaced"
+    return f"{min(wavelengths):g}-{max(wavelengths):g} nm{spacing}"

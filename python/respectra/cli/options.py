@@ -73,7 +73,7 @@ def add_camera(parser: Any, default: str | None = None) -> None:
         "--camera",
         default=default,
         metavar="FILE",
-        help="spectral sensitivities: a CSV, JSON, MAT or NumPy file, or a name such as cie1964"
+        help="spectral sensitivities: a CSV, JSON, MAT or NumPy file, or srgb, cie1931, cie1964"
         + (f" (default: {default})" if default else ""),
     )
     parser.add_argument("--camera-name", metavar="NAME", help="the camera, in a file of several")
@@ -87,10 +87,14 @@ def add_camera(parser: Any, default: str | None = None) -> None:
 def camera_from(arguments: argparse.Namespace, wavelengths: Any = None) -> Camera | None:
     """The camera of `add_camera`'s options, resampled if `wavelengths` is given."""
     from respectra.io import read_camera
+    from respectra.optics.balance import bare_camera
     from respectra.optics.camera import Camera
 
     if arguments.camera is None:
         return None
+    if arguments.camera.lower() == "srgb":
+        srgb = bare_camera("srgb")
+        return srgb if wavelengths is None else srgb.resample(wavelengths)
     if not _is_file(arguments.camera):
         return Camera.named(arguments.camera, wavelengths)
     camera = read_camera(

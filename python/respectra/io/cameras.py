@@ -69,12 +69,22 @@ def colour_of(label: str) -> str | None:
     return found[0] if len(found) == 1 and not {"far", "infra", "edge"} & set(words) else None
 
 
+def rgb_of(colours: list[str | None], columns: list[Array]) -> Array | None:
+    """The red, green and blue among labelled columns, with two greens averaged."""
+    found = [[v for colour, v in zip(colours, columns, strict=True) if colour == c] for c in "RGB"]
+    counts = [len(values) for values in found]
+    if counts in ([1, 1, 1], [1, 2, 1]):
+        return np.column_stack([np.mean(values, axis=0) for values in found])
+    if counts.count(0) == 1 and None not in colours:
+        raise FileError(f"it has no values for {'RGB'[counts.index(0)]}; add that column")
+    return None
+
+
 def _in_rgb_order(curves: Curves, trust_order: bool) -> Array:
     values = curves.values
     colours = [colour_of(name) for name in curves.names]
-    if [colours.count(colour) for colour in "RGB"] in ([1, 1, 1], [1, 2, 1]):
-        rgb = [values[:, [found == c for found in colours]].mean(axis=1) for c in "RGB"]
-        return np.column_stack([*rgb, values[:, [found is None for found in colours]]])
+    if (rgb := rgb_of(colours, list(values.T))) is not None:
+        return np.column_stack([rgb, values[:, [found is None for found in colours]]])
     if values.shape[1] == 3 and not trust_order:
         blue, green, red = curves.wavelengths[values.argmax(axis=0)]
         if blue < 500 <= green < 570 <= red < 700:

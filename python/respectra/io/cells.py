@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from respectra.io.errors import FileError
@@ -11,6 +12,9 @@ _DELIMITERS = ("\t", ";", ",", "|", " ")
 _COMMENTS = ("#", "%", "//")
 _NUMBER = re.compile(r"([-+]?(?:\d[\d.,]{0,40}|[.,]\d{1,40})(?:[eE][-+]?\d{1,4})?)(%|nm|[uµμ]m)?")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'’\ufffd](?=\d{3}\b)|\s(?=%|[nuµμ]m$)")  # noqa: RUF001
+_SPREADSHEET_ERROR = re.compile(r"#(N/[AV]|[A-Z/0]+[!?])")
+_NO_VALUE = re.compile(rf"{_SPREADSHEET_ERROR.pattern}|(?i:|-|n/?a|nan|null|[-+]?inf(inity)?)")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|mean:?|average:?|avg:?", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -31,6 +35,10 @@ class Row:
     def numeric_columns(self) -> list[int]:
         return [column for column, number in enumerate(self.numbers) if number is not None]
 
+    def is_missing(self, column: int) -> bool:
+        """Whether a cell is empty, or holds a mark such as NaN or #DIV/0!."""
+        return bool(_NO_VALUE.fullmatch(self.text(column)))
+
     def require(self, column: int) -> float:
         if (number := self.number(column)) is None:
             found = f"has '{self.text(column)[:30]}'" if self.text(column) else "is empty"
@@ -42,7 +50,7 @@ class Row:
 
 
 def split_rows(text: str) -> list[Row]:
-    """The lines of a table that are not blank. Comments are kept: one may be the header."""
+    """The lines of a table that are not blank or totals. Comments are kept: one may be the header."""
     lines = [
         (n, line) for n, line in enumerate(text.rstrip("\x1a").splitlines(), 1) if line.strip()
     ]
@@ -57,16 +65,17 @@ def split_rows(text: str) -> list[Row]:
     return [
         Row(number, row, [_value(cell, mark) for cell in row], comment)
         for number, comment, row in split
-        if any(row)
+        if any(row) and not (_TOTAL.fullmatch(row[0]) and any(map(_match, row)))
     ]
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' "').startswith(_COMMENTS)
+    start = line.lstrip(' "')
+    return start.startswith(_COMMENTS) and not _SPREADSHEET_ERROR.match(start)
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    line = line.lstrip("#%/ ") if _is_comment(line) else line.partition(" #")[0]
+    line = line.lstrip("#%/ ") if _is_comment(line) else line.partition(" # ")[0]
     line = " ".join(line.split()) if delimiter == " " else line
     [cells] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     return [cell.strip().strip("\ufeff\u200b\ufffd") for cell in cells]
@@ -85,7 +94,7 @@ def _fit(lines: list[str], delimiter: str) -> int:
 
 
 def _match(cell: str) -> re.Match[str] | None:
-    plain = cell.replace("\u2212", "-").lstrip("'=").strip('"')
+    plain = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").lstrip("'=").strip('"')
     return _NUMBER.fullmatch(_SPACED_THOUSANDS.sub("", plain))
 
 

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from respectra._types import Array, PathLike
 from respectra.io import tables
-from respectra.io.cameras import colour_of
+from respectra.io.cameras import colour_of, rgb_of
 from respectra.io.cells import split_rows
 from respectra.io.containers import Container, open_container
 from respectra.io.curves import read_curves
 from respectra.io.errors import FileError, reading
-from respectra.io.text import read_text
+from respectra.io.text import is_json, read_text
 from respectra.io.wavelengths import is_band_numbering, is_wavelength_name, looks_like_wavelengths
 from respectra.optics.camera import MOST_CHANNELS
 
@@ -70,16 +70,13 @@ def read_chart(path: PathLike, *, wavelengths: ArrayLike | None = None) -> Chart
 def _rgb_columns(columns: dict[str, Array]) -> Array | None:
     # The b of CIELAB is not blue.
     named = [(colour_of(name), values) for name, values in columns.items() if "lab" not in name]
-    found = [[values for colour, values in named if colour == wanted] for wanted in "RGB"]
-    if [len(values) for values in found] not in ([1, 1, 1], [1, 2, 1]):
-        return None
-    return np.column_stack([np.mean(values, axis=0) for values in found])
+    return rgb_of([colour for colour, _ in named], [values for _, values in named])
 
 
 def _values_in_text(path: Path) -> Chart | None:
     """A table of camera values without spectra, if the file is one."""
     text = read_text(path)
-    if text.lstrip().startswith("{"):
+    if is_json(path, text):
         return None
     rows = split_rows(text)
     if any(tables.heading_wavelengths(row) for row in rows):

@@ -1,6 +1,5 @@
 """Reads curves over wavelength from text, JSON and array files."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +13,7 @@ from respectra.io import tables
 from respectra.io.cells import split_rows
 from respectra.io.containers import Container, open_container, short_name
 from respectra.io.errors import FileError, listed, signature
-from respectra.io.text import read_text
+from respectra.io.text import is_json, parse_json, read_text
 from respectra.io.wavelengths import looks_like_wavelengths, to_nanometres
 from respectra.optics.resampling import DEFAULT_WAVELENGTHS
 
@@ -45,8 +44,8 @@ def read_curves(
     if signature(path).startswith(b"\xd0\xcf\x11\xe0"):
         raise FileError("it is an Excel workbook; save the sheet as CSV")
     text = read_text(path)
-    if text.lstrip().startswith("{"):
-        return {_ANY: _from_json(json.loads(text), given)}
+    if is_json(path, text):
+        return {_ANY: _from_json(parse_json(text), given)}
     rows = split_rows(text)
     if cameras := tables.named_blocks(rows, 3, len(_RIT_WAVELENGTHS)):
         grid = _RIT_WAVELENGTHS if given is None else given
@@ -96,19 +95,32 @@ def _tidy(grid: Array | None, values: Array, names: list[str], title: str | None
     return Curves(unique, values[first].astype(np.float64), names, title)
 
 
-def _from_json(document: Any, given: Array | None) -> Curves:
-    if "spectral_data" in document:
-        # The schema of rawtoaces.
+def _from_rawtoaces(document: dict[str, Any], given: Array | None) -> Curves:
+    try:
         data = document["spectral_data"]
-        samples, header = data["data"]["main"], document.get("header", {})
+        samples, names = data["data"]["main"], [str(name) for name in data["index"]["main"]]
+        stated = [float(key) for key in samples]
+        values = np.array(list(samples.values()), np.float64).reshape(len(samples), len(names))
+        header = document.get("header", {})
         title = " ".join(str(header[key]) for key in ("manufacturer", "model") if header.get(key))
-        grid = to_nanometres([float(key) for key in samples])
-        values = np.array(list(samples.values()), dtype=np.float64).reshape(len(samples), -1)
-        names = [str(name) for name in data["index"]["main"]]
-        if len(names) != values.shape[1]:
-            raise FileError(f"it names {len(names)} curves and holds {values.shape[1]}")
-        return _tidy(grid if given is None else given, values, names, title or None)
-    lists = {k: np.array(v, dtype=np.float64) for k, v in document.items() if isinstance(v, list)}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise FileError(
+            "its spectral_data needs the curves' names under index.main, and under data.main a "
+            "number for each of them at each wavelength"
+        ) from None
+    return _tidy(to_nanometres(stated) if given is None else given, values, names, title or None)
+
+
+def _from_json(document: dict[str, Any], given: Array | None) -> Curves:
+    if "spectral_data" in document:
+        return _from_rawtoaces(document, given)
+    lists = {}
+    for name, value in document.items():
+        if isinstance(value, list) and not all(isinstance(item, str) for item in value):
+            try:
+                lists[name] = np.array(value, np.float64)
+            except (TypeError, ValueError):
+                raise FileError(f"its list '{listed([name])}' must hold only numbers") from None
     found = list(_from_arrays(Container("JSON", lists), given, ()).values())
     if len(found) > 1:
         raise FileError("it holds several tables of curves; keep one")

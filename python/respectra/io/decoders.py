@@ -191,9 +191,7 @@ def _decode_heif(path: Path) -> Decoded:
 
 
 def _decode_tiff(path: Path) -> Decoded:
-    import tifffile
-
-    with tifffile.TiffFile(path) as file:
+    with tiff.open_tiff(path) as file:
         page, series = file.pages.first, file.series[0]
         pages = series.pages if page.samplesperpixel == 1 else [page]
         channels = page.samplesperpixel * len(pages)

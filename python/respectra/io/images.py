@@ -11,6 +11,7 @@ from respectra.io import lazy, limits, profiles, raw
 from respectra.io.containers import Container, open_container
 from respectra.io.decoders import Decoded, decode
 from respectra.io.errors import FileError, reading
+from respectra.io.formats.band_images import visible
 from respectra.io.stored import full_scale
 from respectra.optics import encodings
 from respectra.optics.camera import MOST_CHANNELS
@@ -108,7 +109,7 @@ def open_photo(
         if raw.is_raw(path):
             if encoding == "srgb":
                 raise FileError("a RAW photo is linear; leave out the encoding")
-            balance = space == "srgb" or (_expects_balance(model) if balance is None else balance)
+            balance = space == "srgb" or (expects_balance(model) if balance is None else balance)
             photo = Photo(raw.develop(path, space == "srgb", balance), "linear", space)
         else:
             container = open_container(path)
@@ -116,15 +117,25 @@ def open_photo(
             photo = _interpret(decoded, encoding, channels)
         if photo.space == "srgb" and space == "camera":
             raise FileError(
-                "it is an sRGB photo, and the model is not made for sRGB; give the RAW file, use "
-                "the default model, or if these are the model's own camera values say how they "
-                "are stored, with encoding= (--encoding linear or srgb)"
+                "it looks like an sRGB photo, and the model is not an sRGB one; if these are the "
+                "model's own camera values, say how they are stored with encoding= (--encoding "
+                "linear or srgb), or else give the RAW file or use the default model"
             )
         _check_channels(photo.values.shape[2], channels)
     return photo
 
 
-def _expects_balance(model: Any) -> bool:
+def find_photos(path: Path) -> list[Path]:
+    """The photos directly inside a folder, sorted by name. Any other path gives just itself."""
+    if not path.is_dir():
+        return [path]
+    photos = [file for file in visible(path) if file.suffix.lower() in SUFFIXES and file.is_file()]
+    if not photos:
+        raise FileError(f"{path}: the folder holds no photos (those in subfolders are not read)")
+    return photos
+
+
+def expects_balance(model: Any) -> bool:
     """Whether a perfect white reflector has equal channels for a model, as no raw sensor does."""
     if model is None or model.camera is None or model.quantity != "reflectance":
         return False

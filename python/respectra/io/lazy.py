@@ -197,8 +197,8 @@ def unpacked(
     return deferred(shape, dtype, load)
 
 
-def settled(array: Sliceable) -> Sliceable:
+def settled(array: Sliceable, limit: int | None = None) -> Sliceable:
     """A small array as a writable one in memory, and a large one as it is."""
-    if array.nbytes > limits.EAGER_BYTES:
+    if array.nbytes > (limit or limits.EAGER_BYTES):
         return array
     return np.require(np.asarray(array), requirements=["C", "W", "O", "E"])

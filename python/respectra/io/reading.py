@@ -5,11 +5,11 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from respectra._types import PathLike
-from respectra.io import layouts
+from respectra.io import images, layouts
 from respectra.io.containers import open_container
 from respectra.io.cube import Cube
 from respectra.io.errors import FileError, reading, signature
-from respectra.io.formats import band_images, envi, tiff, zarr_stores
+from respectra.io.formats import band_images, envi, numpy_files, tiff, zarr_stores
 from respectra.io.stored import Stored
 
 _TIFF_SUFFIXES = (".tif", ".tiff")
@@ -85,7 +85,7 @@ def _is_cube(path: Path) -> bool:
     if path.is_dir():
         return zarr_stores.is_store(path) or _holds_bands(path)
     suffix = path.suffix.lower()
-    return suffix in _CUBE_SUFFIXES or (suffix in _TIFF_SUFFIXES and not is_picture(path))
+    return suffix in _CUBE_SUFFIXES or (suffix in _TIFF_SUFFIXES and not _is_picture(path))
 
 
 def _holds_bands(folder: Path) -> bool:
@@ -95,11 +95,21 @@ def _holds_bands(folder: Path) -> bool:
     return len(first) == 1 and not has_cube_files and band_images.is_grey(first[0])
 
 
-def is_picture(path: Path) -> bool:
-    """Whether a TIFF is a grey or colour picture, not a stack of bands."""
-    import tifffile
+def is_photo(path: Path) -> bool:
+    """Whether a file that could be either is a photo and not a cube."""
+    suffix = path.suffix.lower()
+    if suffix in _TIFF_SUFFIXES:
+        return _is_picture(path)
+    if suffix != ".npy":
+        return suffix in images.SUFFIXES
+    with reading(path, "an array"):
+        arrays = numpy_files.open_npy(path)
+    return len(arrays) == 1 and arrays["array"].shape[2:] == (3,)
 
-    with reading(path, "a TIFF"), tifffile.TiffFile(path) as file:
+
+def _is_picture(path: Path) -> bool:
+    """Whether a TIFF is a grey or colour picture, not a stack of bands."""
+    with reading(path, "a TIFF"), tiff.open_tiff(path) as file:
         series = file.series[0]
         if series.ndim == 2:
             return sum(other.shape == series.shape for other in file.series) == 1

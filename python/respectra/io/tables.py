@@ -107,16 +107,18 @@ def numeric_block(rows: list[Row]) -> tuple[Row | None, list[Row], list[int]]:
 
 
 def _body(rows: list[Row], columns: list[int]) -> list[Row]:
-    """The rows of data: the first to the last that has a number in the first numeric column."""
+    """The rows of data: from the first that looks like one to the last."""
     rows = [row for row in rows if not row.is_comment]
 
     def is_data(row: Row) -> bool:
-        if row.number(columns[0]) is None:
-            # Data whose first number is mistyped, unlike a title or a total.
-            return (
-                bool(re.match(r"\d", row.text(columns[0]))) and row.number(columns[-1]) is not None
-            )
-        return columns[0] == 0 or all(row.number(c) is not None for c in columns[:2])
+        first, *rest = (row.number(column) for column in columns)
+        if columns[0] > 0:
+            return 2 * sum(row.number(column) is not None for column in columns) >= len(columns)
+        if first is not None:
+            return True
+        # Data whose first number is lost or mistyped, unlike a title or pandas' ",0,1,2".
+        complete = bool(rest) and None not in rest and not is_band_numbering(np.array(rest))
+        return complete and (row.is_missing(0) or row.text(0)[0].isdigit())
 
     def is_cut_short(row: Row) -> bool:
         return len(row.numeric_columns()) == 1 < len(columns)
@@ -179,10 +181,13 @@ def _along_rows(header: Row, heading: dict[int, float], below: list[Row]) -> Tab
     ]
     if not body:
         raise FileError(f"line {header.line} lists wavelengths, but no row of values follows it")
-    last = max(heading)
-    for row in body:
-        if row.number(last + 1) is not None and not header.text(last + 1):
-            raise FileError(f"line {row.line} has more numbers than there are wavelengths")
+    for column in set(range(1, max(heading) + 2)) - heading.keys():
+        unnamed = header.is_missing(column) or min(heading) < column < max(heading)
+        if unnamed and (row := next((r for r in body if r.number(column) is not None), None)):
+            raise FileError(
+                f"line {row.line}, column {column + 1} has a value, but line {header.line} has "
+                "no wavelength above it; add one or delete the column"
+            )
     values = np.array([[row.require(column) for column in heading] for row in body])
     others = [column for column in range(len(header.texts)) if column not in heading]
     numeric = [c for c in others if all(row.number(c) is not None for row in body)]

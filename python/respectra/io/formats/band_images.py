@@ -17,7 +17,7 @@ from respectra.io.decoders import decode
 from respectra.io.description import Description, Strips, bands_first, facts_from_json
 from respectra.io.errors import FileError, listed, reading
 from respectra.io.stored import USUAL_BANDS, Stored
-from respectra.io.text import read_text
+from respectra.io.text import parse_json, read_text
 from respectra.io.wavelengths import is_band_numbering, to_nanometres
 from respectra.optics.resampling import DEFAULT_WAVELENGTHS
 
@@ -66,7 +66,7 @@ def read(folder: Path) -> Stored:
     stored = Stored(values, "band images", band_axis=0, axis_is_certain=True)
     stored.wavelengths = _named_wavelengths(np.array(sorted(files)), paths[0].stem)
     if (folder / _SIDECAR).is_file():
-        _read_sidecar(json.loads(read_text(folder / _SIDECAR)), stored)
+        _read_sidecar(parse_json(read_text(folder / _SIDECAR)), stored)
     elif prefix.lower().endswith("_ms_") and stored.wavelengths is None:
         if len(paths) != USUAL_BANDS:
             raise FileError(f"a CAVE scene has 31 band images, and this one has {len(paths)}")

@@ -1,8 +1,10 @@
 """TIFF cubes: one page a band, or one page with a sample a band."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,27 @@ SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _GDAL_METADATA, _GDAL_NODATA = 42112, 42113
 
 
+@contextmanager
+def open_tiff(path: Path) -> Iterator[Any]:
+    """A `TiffFile` whose list of pages is known to end. tifffile would follow a loop for ever."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        seen = set()
+        for page in tiff.pages:
+            if page.offset in seen:
+                raise FileError("its list of pages is damaged; get a new copy")
+            seen.add(page.offset)
+            limits.check_size(len(seen), limits.MAX_BANDS, "pages")
+        yield tiff
+
+
 def check_complete(tiff: Any, pages: Any) -> None:
     """Refuse a file that was cut short, of which tifffile would return the part that is left."""
     size = tiff.filehandle.size
     for page in pages:
+        if page is not None and len(page.dataoffsets) < math.prod(page.keyframe.chunked):
+            raise FileError("the file is too short for the size it states; get a complete copy")
         if page is None or not 0 < max(np.add(page.dataoffsets, page.databytecounts)) <= size:
             raise FileError("the file is cut short; get a complete copy")
     tiff.filehandle.seek(tiff.pages.next_page_offset)
@@ -37,9 +56,7 @@ def tiff_scale(page: Any) -> float:
 
 
 def read(path: Path) -> Stored:
-    import tifffile
-
-    with tifffile.TiffFile(path) as tiff:
+    with open_tiff(path) as tiff:
         series, page = tiff.series[0], tiff.pages.first
         # A stack that was written a page at a time has a series for each page.
         alike = [s for s in tiff.series if (s.shape, s.dtype) == (series.shape, series.dtype)]
