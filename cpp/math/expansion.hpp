@@ -86,7 +86,13 @@ RESPECTRA_INLINE void take_roots(const Expansion<ScalarOf<V>> e, Column<V> x, Co
     for (int root = 1; root < e.roots; ++root) {
       const int slot = e.variables[root * e.channels + c];
       const ScalarOf<V> power = e.numbers[root];
-      for (int g = 0; g < Groups; ++g) out.at(slot, g) = exp2(logarithms[g] * power);
+      if (root % 2 == 0) {
+        for (int g = 0; g < Groups; ++g) out.at(slot, g) = exp2(logarithms[g] * power);
+        continue;
+      }
+      // An even degree is the square root of half that degree, which is cheaper and more exact.
+      const int half = e.variables[root / 2 * e.channels + c];
+      for (int g = 0; g < Groups; ++g) out.at(slot, g) = sqrt(max(out.at(half, g), V{}));
     }
   }
 }
