@@ -15,6 +15,9 @@ inline constexpr int kBlockVectors = kLanes == 16 ? 2 : 4;
 inline constexpr int kBlockPixels = kRegisters * 3 / 4 / kBlockVectors;
 static_assert(kTile % kBlockPixels == 0);
 
+// The smallest L2 cache in common use.
+inline constexpr std::size_t kCachedTableBytes = 512 << 10;
+
 struct Mixing {
   Mixing(const Stage& stage, const Tile& tile, float* target, int target_stride)
       : weights(tile.weights),
@@ -23,7 +26,8 @@ struct Mixing {
         table(stage.table),
         stride(stage.stride()),
         out(target),
-        out_stride(target_stride) {}
+        out_stride(target_stride),
+        outgrows_cache(stage.rows * stride * sizeof(float) > kCachedTableBytes) {}
 
   const float* weights;
   const std::int32_t* rows;
@@ -32,6 +36,7 @@ struct Mixing {
   std::ptrdiff_t stride;
   float* out;
   std::ptrdiff_t out_stride;
+  bool outgrows_cache;
 };
 
 // `Count` pixels from `pixel`, and `Vectors` vectors from `band`. `Terms` is 0 if not a constant.

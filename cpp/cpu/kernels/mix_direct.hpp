@@ -40,7 +40,15 @@ void mix_tile_direct(const Mixing& mixing, int count, Drain& drain, std::byte* s
   // Negative in the lanes that `pending` fills.
   Ints from = from_lanes<Ints>([](int lane) { return lane; }) - filled;
   Floats pending = load<Floats>(drain.from);
+  // Fetching the start of three rows ahead pays; fetching more costs as much as it saves.
+  constexpr int kAhead = 8;
+  const int fetched = Sparse && m.outgrows_cache ? count : 0;
+  const auto fetch = [&](int pixel) {
+    for (int t = 0; t < 3; ++t) __builtin_prefetch(m.table + m.rows[t * kTile + pixel] * stride);
+  };
+  for (int pixel = 2; pixel < min(kAhead, fetched); ++pixel) fetch(pixel);
   for (int pixel = 0; pixel < count; ++pixel) {
+    if (Sparse && pixel + kAhead < fetched) fetch(pixel + kAhead);
     const float* rows[Terms];
     Floats weights[Terms];
     for (int t = 0; t < Terms; ++t) {
