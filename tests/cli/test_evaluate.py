@@ -134,12 +134,9 @@ def test_the_thesis_plan_fits_each_model_once_and_fills_the_docs(tmp_path, rit, 
     monkeypatch.setattr(adapters, "fit", fit)
     page = Path(shutil.copy(PAGE, "page.md"))
     words = ["--thesis", "--splits", "single", "--rit", rit, "--update", page]
-    assert main(["evaluate", "cave", "nus", *words]) == 0
+    assert main(["evaluate", "cave", "nus", *words, "--pixels", thesis.SWEEP_PIXELS]) == 0
     tables = saved_tables()
     assert sorted(tables) == sorted(document.marked_tables(page))
     assert page.read_text(encoding="utf-8").count("| --- | ---: |") >= len(tables)
     assert all(cells for table in tables.values() for cells in table["rows"].values())
-    # Sweeps cap their pixels, which these scenes are too small to notice.
-    assert {source for (source, *_), count in fits.items() if count > 1} <= {
-        f"{name},loss=ls" for name in ("lr", "a+", "rbfn", "pr")
-    }
+    assert set(fits.values()) == {1}

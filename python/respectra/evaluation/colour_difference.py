@@ -38,7 +38,7 @@ def ciede2000(
         light = illuminant_power(illuminant, eye.wavelengths)
         eye = Camera(eye.wavelengths, eye.sensitivities * light[:, None])
     true_colours, colours = eye.observe(truth), eye.observe(estimate)
-    scored = np.isfinite(true_colours).all(axis=-1) & (True if mask is None else mask)
+    scored: Any = np.isfinite(true_colours).all(axis=-1) & (True if mask is None else mask)
     if not scored.any():
         return np.full(scored.shape, np.nan) if per_pixel else Errors().mean
     if white is None:

@@ -104,7 +104,7 @@ def predict(model: Any, rgb: Array, truth: Array, exposure: float, out: Array) -
     """Fill `out` with the spectra of `rgb * exposure`, and return the seconds that took."""
     rgb = rgb * np.float32(exposure)
     is_oracle = isinstance(model, Model) and _accepted(model.predict, truth=None)
-    options = {"truth": truth * np.float32(exposure)} if is_oracle else {}
+    options: Any = {"truth": truth * np.float32(exposure)} if is_oracle else {}
     start = time.perf_counter()
     if isinstance(model, Model):
         model.predict(rgb, out=out, **options)

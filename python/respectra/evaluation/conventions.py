@@ -60,8 +60,8 @@ def scores(
         if convention == "ntire2022":
             found |= {"psnr": psnr, "sam": math.radians(errors["angular_error"].mean)}
         if camera is not None:
-            colours = map(Camera.of(camera).observe, (truth, estimate))
-            found["back_projection_mrae"] = compare(*colours, mask=mask)["mrae"].mean
+            true_colours, colours = map(Camera.of(camera).observe, (truth, estimate))
+            found["back_projection_mrae"] = compare(true_colours, colours, mask=mask)["mrae"].mean
         if clusters:
             finite = math.isfinite(mrae)
             found["cluster_mrae"] = (

@@ -13,7 +13,7 @@ from respectra.evaluation.scenes import Scene
 from respectra.io.text import read_text
 
 ROLES = ("train", "validation", "test")
-_FOLDS = ("AB/C/D", "AB/D/C", "CD/A/B", "CD/B/A")
+_FOLDS = (("AB", "C", "D"), ("AB", "D", "C"), ("CD", "A", "B"), ("CD", "B", "A"))
 _FOLDER_NAMES = {
     "train": ("train", "training"),
     "validation": ("validation", "valid", "val"),
@@ -86,7 +86,7 @@ def _four_fold(scenes: list[Scene]) -> tuple[Split, ...]:
     def members(groups: str) -> tuple[Scene, ...]:
         return tuple(scene for at, scene in enumerate(scenes) if "ABCD"[at % 4] in groups)
 
-    return tuple(Split(fold, *map(members, fold.split("/"))) for fold in _FOLDS)
+    return tuple(Split("/".join(f), members(f[0]), members(f[1]), members(f[2])) for f in _FOLDS)
 
 
 def _read_plan(path: Path) -> Any:

@@ -68,8 +68,8 @@ def compare(
     ready = all(array.dtype == dtype and array.flags.c_contiguous for array in (truth, estimate))
     for strip in [(...,)] if ready else _strips(truth.shape):
         totals = kernel(
-            np.require(truth[strip], dtype, "CA").reshape(-1, bands),
-            np.require(estimate[strip], dtype, "CA").reshape(-1, bands),
+            np.require(truth[strip], dtype, ("C", "A")).reshape(-1, bands),
+            np.require(estimate[strip], dtype, ("C", "A")).reshape(-1, bands),
             None if mask is None else np.ascontiguousarray(mask[strip]),
             {
                 key: None if found.map is None else found.map[strip]
