@@ -39,23 +39,63 @@ void weigh(const SampleTile& tile, double* totals) {
 }
 
 const Doubles* feature(const SampleTile& tile, int term) {
-  return reinterpret_cast<const Doubles*>(tile.features + term * kPixels);
+  return reinterpret_cast<const Doubles*>(tile.features + term * SampleTile::kPitch);
+}
+
+// One moment's products for the pixels of a tile, still to be made.
+struct Product {
+  const Doubles *left, *right;
+  Doubles* out;
+
+  RESPECTRA_INLINE void make(int v) const { out[v] = left[v] * right[v]; }
+  RESPECTRA_INLINE void make() const {
+#pragma GCC unroll 16
+    for (int v = 0; v < SampleTile::kVectors; ++v) make(v);
+  }
+};
+
+// Adds a block of a whole tile's moments. Making products is mostly waiting for loads, so some of
+// the next block's are made in between the multiply-adds.
+template <class... Products>
+RESPECTRA_INLINE void add_block(const double* column, const double* row, int stride, double* out,
+                                Products... next) {
+  ProductBlock<kBlockRows> block;
+  for (int v = 0; v < SampleTile::kVectors; ++v) {
+    (next.make(v), ...);
+    // Unrolled, the sums no longer fit in the registers.
+#pragma GCC unroll 1
+    for (int k = 0; k < kDoubleLanes; ++k, row += stride) block.add<kPixels>(column++, row);
+  }
+  block.write<true>(out, stride);
 }
 
 // All bands' moments are one product: (moments, pixels) x (pixels, bands).
 void add_moments(const Accumulation& job, const SampleTile& tile, double* moments) {
-  Doubles products[kBlockRows][SampleTile::kVectors];
+  Doubles products[2][kBlockRows][SampleTile::kVectors];
+  const int stride = tile.stride;
+  int made = 0;
+  const auto next_product = [&] {
+    const int m = made++;
+    return Product{feature(tile, job.pairs[2 * m]), feature(tile, job.pairs[2 * m + 1]),
+                   products[m / kBlockRows % 2][m % kBlockRows]};
+  };
   for (int first = 0; first < job.moments; first += kBlockRows) {
     const int rows = std::min(kBlockRows, job.moments - first);
-    for (int i = 0; i < rows; ++i) {
-      const Doubles* left = feature(tile, job.pairs[2 * (first + i)]);
-      const Doubles* right = feature(tile, job.pairs[2 * (first + i) + 1]);
-#pragma GCC unroll 16
-      for (int v = 0; v < SampleTile::kVectors; ++v) products[i][v] = left[v] * right[v];
+    while (made < first + rows) next_product().make();
+    const auto* column = reinterpret_cast<const double*>(products[first / kBlockRows % 2]);
+    double* out = moments + std::int64_t{first} * stride;
+    if (rows < kBlockRows || tile.count < kPixels) {
+      multiply<kPixels, 1, true>(column, tile.scales, rows, tile.count, stride, out);
+      continue;
     }
-    multiply<kPixels, 1, true>(reinterpret_cast<const double*>(products), tile.scales, rows,
-                               tile.count, tile.stride,
-                               moments + std::int64_t{first} * tile.stride);
+    for (int j = 0; j < stride; j += 2 * kDoubleLanes) {
+      if (made + 2 > std::min(first + 2 * kBlockRows, job.moments)) {
+        add_block(column, tile.scales + j, stride, out + j);
+        continue;
+      }
+      const Product one = next_product(), other = next_product();
+      add_block(column, tile.scales + j, stride, out + j, one, other);
+    }
   }
 }
 
@@ -137,8 +177,8 @@ void accumulate_share<kIsa>(const Accumulation& job, Share share, double* result
       tile.predict(job.current + share.problem * rhs_size);
       weigh<true, true>(tile, result + rhs_size);
     }
-    multiply<kPixels, 1, true>(tile.features, tile.truth, tile.terms, tile.count, tile.stride,
-                               result);
+    multiply<SampleTile::kPitch, 1, true>(tile.features, tile.truth, tile.terms, tile.count,
+                                          tile.stride, result);
     (job.objective.relative ? add_moments : add_shared_moments)(job, tile,
                                                                 result + job.moments_at());
   }

@@ -70,6 +70,8 @@ class Design:
             sums = exponents[pairs[:, 0]] + exponents[pairs[:, 1]]
             keys = sums.view(f"S{sums.shape[1]}").ravel()
             _, distinct, numbers = np.unique(keys, return_index=True, return_inverse=True)
+            # In their first order, neighbouring pairs share a column, which then stays in cache.
+            distinct, numbers = np.unique(distinct[numbers], return_inverse=True)
         index = np.empty((self.terms, self.terms), np.int32)
         index[pairs[:, 0], pairs[:, 1]] = index[pairs[:, 1], pairs[:, 0]] = numbers
         return pairs[distinct].astype(np.int32), index

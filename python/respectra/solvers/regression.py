@@ -132,21 +132,27 @@ class Solver:
         )
         return whole if wide.sum() < _WORTH_TRUSTING * narrow.sum() else dense
 
+    def _probe(self, sample: Batch) -> tuple[Array, Array]:
+        """The plain features and the spectra of the first few pixels."""
+        sample = sample[:_PROBE_PIXELS]
+        return expand(self._design.features, sample.rgb.astype(float), 1), sample.spectra
+
     @cached_property
-    def _probe(self) -> tuple[Array, Array]:
-        features = expand(self._design.features, self._colours[:_PROBE_PIXELS].astype(float), 1)
-        return features, np.abs(features)
+    def _magnitudes(self) -> Array:
+        """(pixels, terms): each feature's size, relative to the pixel's largest band."""
+        features, spectra = self._probe(self._evidence.seen.sample)
+        features /= np.abs(spectra).max(axis=1, keepdims=True)
+        return np.abs(features, out=features)
 
     def _stays_in_float32(self, coefficients: Array) -> bool:
-        (features, magnitudes), table = self._probe, self._design.table(coefficients)
-        totals = magnitudes @ np.abs(table).max(axis=1)
-        trusted = totals <= _MOST_CANCELLATION * np.abs(table.T @ features.T).max(axis=0)
-        return bool(trusted.mean() >= 1 - _MOST_FLOAT64_SHARE)
+        peaks = np.abs(self._design.table(coefficients)).max(axis=1)
+        # Unlike a BLAS call, this leaves no threads spinning while the kernels need the cores.
+        cancellation = np.einsum("ij,j->i", self._magnitudes, peaks)
+        return bool(np.mean(cancellation <= _MOST_CANCELLATION) >= 1 - _MOST_FLOAT64_SHARE)
 
     @cached_property
     def _spread_sample(self) -> tuple[Array, Array]:
-        sample = self._evidence.everything.sample[:_PROBE_PIXELS]
-        return expand(self._design.features, sample.rgb.astype(float), 1), sample.spectra
+        return self._probe(self._evidence.everything.sample)
 
     def _spread(self, coefficients: Array) -> Array:
         """Algorithm 1's robust standard deviation of each band's relative errors."""
