@@ -24,8 +24,13 @@ class Batch:
         return len(self.rgb)
 
     def __getitem__(self, index: slice | Array) -> "Batch":
-        weights = None if self.weights is None else self.weights[index]
-        return Batch(self.rgb[index], self.spectra[index], weights)
+        if isinstance(index, slice):
+            rgb, spectra = self.rgb[index], self.spectra[index]
+        else:
+            # Several times quicker than indexing with an array.
+            index = np.flatnonzero(index) if index.dtype == bool else index
+            rgb, spectra = self.rgb.take(index, axis=0), self.spectra.take(index, axis=0)
+        return Batch(rgb, spectra, None if self.weights is None else self.weights[index])
 
     def contiguous(self) -> "Batch":
         """As the kernels read it, copied only if need be."""

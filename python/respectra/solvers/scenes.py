@@ -91,6 +91,8 @@ class Scene:
         rows, before = np.asarray(rows), top * self.row_size
         if isinstance(pixels, slice):
             return rows.reshape(-1, *rows.shape[len(self.shape) :])[start - before : stop - before]
+        if rows.flags.c_contiguous:
+            return rows.reshape(-1, *rows.shape[len(self.shape) :]).take(pixels - before, axis=0)
         return rows[np.unravel_index(pixels - before, rows.shape[: len(self.shape)])]
 
 
