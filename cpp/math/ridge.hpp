@@ -166,5 +166,30 @@ class RidgePath {
   Column<V> factor_, rhs_, reduced_, off_, work_;
 };
 
+// Calls `write(step, solution)` for each of `path` ridges `penalty(step)`. If `path` is 0, there is
+// one solution, with `penalty(k)` on the kth penalised coefficient. `gram` and `rhs` are destroyed;
+// `work` holds n values and, for a path, its workspace.
+template <class V, class Penalty, class Write>
+RESPECTRA_INLINE void solve_ridges(Column<V> gram, Column<V> rhs, Column<V> work, int n,
+                                   const double* root, int path, Penalty penalty, Write write) {
+  if (!path) {
+    add_penalty(gram, n, root, penalty);
+    factorise(gram, n);
+    substitute_forward(gram, n, rhs);
+    substitute_back(gram, n, rhs);
+    return write(0, rhs);
+  }
+  V least = penalty(0), most = least;
+  for (int step = 1; step < path; ++step) {
+    least = min(least, penalty(step));
+    most = max(most, penalty(step));
+  }
+  const RidgePath<V> ridges(gram, rhs, n, root, sqrt(least) * sqrt(most), work.from(n));
+  for (int step = 0; step < path; ++step) {
+    ridges.solve(penalty(step), work);
+    write(step, work);
+  }
+}
+
 }  // namespace RESPECTRA_ISA
 }  // namespace respectra

@@ -121,7 +121,8 @@ void solve_lanes(const Systems& job, std::int64_t problem, int first, Doubles* m
     if (first + kDoubleLanes <= width) return load<Doubles>(values + first);
     return from_lanes<Doubles>([&](int lane) { return values[std::min(first + lane, width - 1)]; });
   };
-  const auto write = [&](std::int64_t solution, Column<Doubles> x) {
+  const auto write = [&](int step, Column<Doubles> x) {
+    const std::int64_t solution = problem * std::max(job.path, 1) + step;
     double* row = job.solutions + solution * n * job.bands + first;
     for (int t = 0; t < n; ++t, row += job.bands) {
       if (lanes == kDoubleLanes) store(row, x[t]);
@@ -140,23 +141,7 @@ void solve_lanes(const Systems& job, std::int64_t problem, int first, Doubles* m
           read(job.moments, problem * job.moment_count + job.index[i * n + j], job.moment_width);
     }
   }
-  if (!job.path) {
-    add_penalty(gram, n, job.root, penalty);
-    factorise(gram, n);
-    substitute_forward(gram, n, rhs);
-    substitute_back(gram, n, rhs);
-    return write(problem, rhs);
-  }
-  Doubles least = penalty(0), most = least;
-  for (int step = 1; step < job.path; ++step) {
-    least = min(least, penalty(step));
-    most = max(most, penalty(step));
-  }
-  const RidgePath<Doubles> path(gram, rhs, n, job.root, sqrt(least) * sqrt(most), x.from(n));
-  for (int step = 0; step < job.path; ++step) {
-    path.solve(penalty(step), x);
-    write(problem * job.path + step, x);
-  }
+  solve_ridges(gram, rhs, x, n, job.root, job.path, penalty, write);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ from respectra._types import Array, Quantity
 from respectra.methods.base import Model
 from respectra.optics.camera import Camera
 from respectra.optics.resampling import checked_wavelengths
+from respectra.runtime.backends import device_of
 from respectra.runtime.program import Program
 from respectra.solvers.compute import Compute
 from respectra.solvers.training_set import TrainingSet
@@ -53,7 +54,7 @@ class Estimator(Model):
 
         If fitting fails or is interrupted, the model stays as it was.
         """
-        compute = Compute(threads, device)
+        compute = Compute(threads, device_of(spectra) if device is None else device)
         draft = self._draft()
         training, held_out = draft._sets(rgb, spectra, validation, mask, sample_weight, encoding)
         draft._learn(draft._described(training, wavelengths, quantity), held_out, compute)

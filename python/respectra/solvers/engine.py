@@ -5,14 +5,18 @@ Every array is float64, with a leading axis of independent problems and bands la
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from respectra._core import training as kernels
+from respectra._core import training as cpu_kernels
 from respectra._types import Array
+from respectra.runtime.backends import wants_gpu
+from respectra.runtime.cuda.devices import selected
 from respectra.runtime.stages.stage import MOST_OUTPUTS, ROW_ALIGNMENT
 from respectra.solvers.batch import Batch
 from respectra.solvers.compute import Compute
+from respectra.solvers.cuda_kernels import CudaKernels
 from respectra.solvers.design import Design, Penalty
 from respectra.solvers.losses import Guard
 from respectra.solvers.normal_equations import NormalEquations
@@ -25,13 +29,13 @@ class Pixels:
     """
 
     def __init__(
-        self, batch: Batch, design: Design, guard: Guard, members: Array | None, threads: int | None
+        self, batch: Batch, design: Design, guard: Guard, members: Array | None, engine: "Engine"
     ) -> None:
-        self._design, self._bands, self._threads = design, batch.spectra.shape[1], threads
+        self._design, self._bands, self._threads = design, batch.spectra.shape[1], engine.threads
         if self._bands > MOST_OUTPUTS:
             raise ValueError(f"a model gives at most {MOST_OUTPUTS} bands, not {self._bands}")
         batch = batch.contiguous()
-        self._pass = kernels.Pass(
+        self._pass = engine.kernels.Pass(
             batch.rgb,
             batch.spectra,
             batch.weights,
@@ -76,14 +80,19 @@ class Pixels:
 
 @dataclass(frozen=True)
 class Engine:
-    """The CPU's kernels. Results have the same bits for any number of threads."""
+    """The CPU's kernels, or a GPU's. Results have the same bits for any number of threads."""
 
     threads: int | None = None
+    gpu: Any = None
+
+    @property
+    def kernels(self) -> Any:
+        return cpu_kernels if self.gpu is None else CudaKernels(self.gpu)
 
     def pixels(
         self, batch: Batch, design: Design, guard: Guard, members: Array | None = None
     ) -> Pixels:
-        return Pixels(batch, design, guard, members, self.threads)
+        return Pixels(batch, design, guard, members, self)
 
     def solve(self, equations: NormalEquations, penalty: Penalty, amounts: Array) -> Array:
         """(problems, terms, bands) coefficients, given a ridge for each penalised one."""
@@ -98,16 +107,14 @@ class Engine:
         self, equations: NormalEquations, penalty: Penalty, amounts: Array, path: bool
     ) -> Array:
         system = (equations.moments, equations.index, equations.about(penalty.prior), penalty.root)
-        solutions = kernels.solve(*system, amounts, path, self.threads)
+        solutions = self.kernels.solve(*system, amounts, path, self.threads)
         if penalty.prior is not None:
             solutions += penalty.prior[:, None]
         return solutions
 
 
 def engine_for(compute: Compute) -> Engine:
-    if compute.device not in (None, "cpu"):
-        raise ValueError(f"regressions are fitted on device 'cpu', not {compute.device!r}")
-    return Engine(compute.threads)
+    return Engine(compute.threads, selected(compute.device) if wants_gpu(compute.device) else None)
 
 
 def _padded(values: Array) -> Array:

@@ -12,6 +12,7 @@ from respectra._types import Array, Quantity
 from respectra.optics.camera import MOST_CHANNELS, Camera
 from respectra.optics.encodings import decode
 from respectra.optics.resampling import checked_wavelengths
+from respectra.runtime.backends import to_host
 from respectra.runtime.adapters import adapter_for
 
 # A stack of images smaller than this is read many images at a time.
@@ -88,7 +89,7 @@ class Scene:
             rows = rows.filled(
                 np.nan if rows.dtype.kind == "f" and rows.ndim > len(self.shape) else 0
             )
-        rows, before = np.asarray(rows), top * self.row_size
+        rows, before = to_host(rows), top * self.row_size
         if isinstance(pixels, slice):
             return rows.reshape(-1, *rows.shape[len(self.shape) :])[start - before : stop - before]
         if rows.flags.c_contiguous:
