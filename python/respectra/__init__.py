@@ -20,6 +20,7 @@ _NAMES = {
     "methods.default": "default_model reconstruct",
     "methods.exposure": "ChromaticityMapping ExposureAugmentation",
     "methods.for_camera": "for_camera",
+    "methods.for_chart": "for_chart",
     "methods.hscnn": "HSCNNR",
     "methods.linear_basis": "LinearBasis",
     "methods.manifold": "ManifoldMapping plot_residual_variance residual_variance",
@@ -31,6 +32,7 @@ _NAMES = {
     "methods.scene_net": "SceneNet",
     "methods.sparse_coding": "SparseCoding",
     "methods.white_balanced_rbf": "WhiteBalancedRBF",
+    "methods.uncertainty": "Uncertainty",
     "optics.camera": "Camera",
     "runtime.expansions": "polynomial_expansion polynomial_exponents "
     "root_polynomial_expansion root_polynomial_exponents",

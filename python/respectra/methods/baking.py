@@ -72,6 +72,8 @@ def bake(
     baked = BakedModel(camera=model.camera)
     baked._adopt(Program.of(lattice), model.wavelengths, model.quantity)
     baked.colours_ = model.colours_
+    if model.calibration_ is not None:
+        baked.calibration_ = model.calibration_.repeated(baked.predict)
     baked.error_ = _difference(model.predict(colours), baked.predict(colours))
     return baked
 

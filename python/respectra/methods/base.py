@@ -2,18 +2,22 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from respectra._storable import Storable
 from respectra._types import Array, PathLike, Quantity
+from respectra.methods import folding
 from respectra.optics.camera import Camera
 from respectra.optics.resampling import checked_wavelengths
 from respectra.runtime import backends, reference
 from respectra.runtime.adapters import adapter_for
 from respectra.runtime.program import Program
 from respectra.runtime.requests import spectra_shape
+
+if TYPE_CHECKING:
+    from respectra.methods.calibration import Calibration
 
 _STRIP_BYTES = 2**26
 
@@ -35,6 +39,8 @@ class Model(Storable):
     quantity_: Quantity = "radiance"
     # A sample of the colours that the model was made for, (n, channels), if they are known.
     colours_: Array | None = None
+    # A sample of the model's own errors, if it has been compared with true spectra.
+    calibration_: "Calibration | None" = None
 
     def __init__(self, *, camera: Camera | None = None) -> None:
         self.camera = camera
@@ -99,12 +105,19 @@ class Model(Storable):
         Other options: `dtype` (float32 by default, float64 or float16), and `channel_axis`, which
         says where the channels are and the bands will be. `device="cuda"` streams a host array
         through a GPU; a CuPy array or CUDA tensor is answered where it is, in its own type.
+
+        With `return_uncertainty=True` the result is `(spectra, Uncertainty)`: bounds that hold
+        with a `confidence` of 0.9 by default, and flags on doubtful pixels.
         """
         if out is None and threads is None and encoding is None and not options and self.per_pixel:
             spectra = self.program.runner.run_plain(rgb)
             if spectra is not None:
                 return spectra
         options.update(out=out, threads=threads, encoding=encoding)
+        if options.pop("return_uncertainty", False):
+            from respectra.methods.uncertainty import predict_with_uncertainty
+
+            return predict_with_uncertainty(self, rgb, **options)
         if type(rgb) is not np.ndarray and (adapter := adapter_for(rgb)):
             return adapter.predict(self, rgb, **options)
         self._check_colour_space(rgb)
@@ -128,7 +141,15 @@ class Model(Storable):
             above = min(self.halo, top)
             strip = image[top - above : top + rows + self.halo]
             spectra = self.predict(strip, encoding=encoding, **options)
-            yield spectra[above : above + rows] if self.halo else spectra
+            if self.halo:
+                kept = slice(above, above + rows)
+                paired = isinstance(spectra, tuple)
+                spectra = (spectra[0][kept], spectra[1][kept]) if paired else spectra[kept]
+            yield spectra
+
+    select_bands = folding.select_bands
+    relight = folding.relight
+    through = folding.through
 
     def reference(self, rgb: Array) -> Array:
         """What `predict` approximates for linear floats, in plain float64 NumPy. It is slow."""
@@ -211,6 +232,8 @@ class Model(Storable):
             )
         if self.wavelengths is not None:
             checked_wavelengths(self.wavelengths, self.bands)
+        if self.calibration_ is not None:
+            self.calibration_.check_fits(self.channels, self.bands)
         if self.quantity not in ("reflectance", "radiance"):
             raise ValueError(f"quantity must be 'reflectance' or 'radiance', not {self.quantity!r}")
 
