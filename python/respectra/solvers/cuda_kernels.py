@@ -64,6 +64,11 @@ class _Pass:
         pilot: Array | None,
     ) -> None:
         self._device = cupy_module().cuda.Device()
+        if members is not None and members.size < len(colours):
+            # Local maps come a block at a time, and each block needs few of the pixels.
+            used, members = members.ravel(), np.arange(members.size).reshape(members.shape)
+            colours, spectra = colours[used], spectra[used]
+            weights = None if weights is None else weights[used]
         tables = (_sent(colours, colours.dtype), _sent(spectra, spectra.dtype))
         samples = (*tables, _sent(weights), _sent(members, np.int32))
         features = (expansion, _sent(np.frombuffer(expansion, np.uint8), np.uint8), _sent(rotation))

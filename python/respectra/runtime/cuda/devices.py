@@ -11,6 +11,9 @@ def cupy_module() -> Any:
     try:
         return importlib.import_module("cupy")
     except ImportError as error:
+        # A CuPy that is installed but cannot load explains why itself.
+        if error.name != "cupy":
+            raise
         raise ImportError("CUDA needs CuPy: pip install 'respectra[cuda]'") from error
 
 
