@@ -6,6 +6,7 @@ import numpy as np
 
 import respectra as rs
 from benchmarks import yardsticks
+from benchmarks.rivals.stages import precision
 from benchmarks.timing import best_time
 from tests.support import datasets
 
@@ -45,7 +46,9 @@ def physical_limit(model, out, threads=None):
     """The longer of the times to store the output and to do the last stage's multiply-adds."""
     stage = model.program.stages[-1]
     weights, _ = stage.encode(np.ones((1, model.channels)), np.ones((1, stage.previous)), 1)
+    # A float64 multiply-add takes the place of two in float32.
+    work = out.size * weights.size * np.dtype(precision(stage)).itemsize / 4
     return max(
         best_time(lambda: yardsticks.fill(out, threads)),
-        best_time(lambda: yardsticks.multiply_adds(out.size * weights.size, threads)),
+        best_time(lambda: yardsticks.multiply_adds(work, threads)),
     )

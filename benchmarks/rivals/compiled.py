@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from benchmarks.rivals.stages import as_predict
+from benchmarks.rivals.stages import as_predict, precision
 from respectra.runtime.features import Radial, RootPolynomial
 from respectra.runtime.stages.lattice import Lattice
 
@@ -18,10 +18,11 @@ def numba_rival(model):
 
 
 def _projection(stage):
-    features, bands, table = stage.features, stage.outputs, stage.padded_table(np.float32)
+    real = precision(stage)
+    features, bands, table = stage.features, stage.outputs, stage.padded_table(real)
     terms, channels, width = features.terms, features.channels, table.shape[1]
     plan = features.parameters()
-    numbers, slots = plan["numbers"], plan.get("slots", terms)
+    numbers, slots = plan["exact_numbers"].astype(real), plan.get("slots", terms)
     radial, rooted = isinstance(features, Radial), isinstance(features, RootPolynomial)
     basis = np.atleast_2d(numbers)
     powers = numbers.ravel()
@@ -35,14 +36,14 @@ def _projection(stage):
             planes[0] = 1
             for t in range(terms - 1):
                 for p in range(count):
-                    square = np.float32(0)
+                    square = real(0)
                     for c in range(channels):
                         square += (tile[p, c] - basis[t, c]) ** 2
-                    planes[t + 1, p] = np.exp2(max(square * basis[t, channels], np.float32(-90)))
+                    planes[t + 1, p] = np.exp2(max(square * basis[t, channels], real(-90)))
             return
         for v in range(len(variables)):
             for p in range(count):
-                value = np.float32(0)
+                value = real(0)
                 if not rooted:
                     for c in range(channels):
                         value += tile[p, c] * basis[c, v]
@@ -60,9 +61,9 @@ def _projection(stage):
         for block in numba.prange(-(-len(pixels) // _BLOCK)):
             start = block * _BLOCK
             tile = pixels[start : start + _BLOCK]
-            planes = np.zeros((slots + 3, _BLOCK), np.float32)
+            planes = np.zeros((slots + 3, _BLOCK), real)
             expand(tile, planes)
-            spectrum = np.empty(width, np.float32)
+            spectrum = np.empty(width, real)
             for p in range(len(tile)):
                 spectrum[:] = 0
                 for t in range(terms):

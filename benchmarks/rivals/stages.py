@@ -33,15 +33,20 @@ def as_predict(run, model):
     return predict
 
 
+def precision(stage):
+    """float32, unless the model's terms cancel so much that it would give nonsense."""
+    return np.float64 if stage.packed().get("always_exact") else np.float32
+
+
 def _projection(stage):
-    features, table = stage.features, stage.table.astype(np.float32)
+    features, table = stage.features, stage.table.astype(precision(stage))
     if features.homogeneous and features.terms == features.channels:
         matrix = (features.evaluate(np.eye(features.channels)) @ stage.table).astype(np.float32)
         return lambda pixels, out: np.matmul(pixels, matrix, out=out)
     expand, slots = (_radial if isinstance(features, Radial) else _monomials)(features)
 
     def run(pixels, out):
-        planes = np.empty((slots, min(TILE, len(pixels))), np.float32)
+        planes = np.empty((slots, min(TILE, len(pixels))), table.dtype)
         for start in range(0, len(pixels), TILE):
             tile = pixels[start : start + TILE].T
             used = planes[:, : tile.shape[1]]
@@ -73,13 +78,13 @@ def _radial(features):
     # The exponent is linear in (pixel, |pixel|^2, 1), so BLAS computes it.
     rates = -0.5 / features.widths[:, None] ** 2
     squares = (features.centres**2).sum(axis=1)
-    matrix = (rates * np.c_[-2 * features.centres, np.ones(len(rates)), squares]).astype(np.float32)
+    matrix = rates * np.c_[-2 * features.centres, np.ones(len(rates)), squares]
 
     def expand(tile, planes):
-        lifted = np.ones((len(tile) + 2, tile.shape[1]), np.float32)
+        lifted = np.ones((len(tile) + 2, tile.shape[1]), planes.dtype)
         lifted[:-2] = tile
         np.einsum("cn,cn->n", lifted[:-2], lifted[:-2], out=lifted[-2])
-        np.matmul(matrix, lifted, out=planes[1:])
+        np.matmul(matrix.astype(planes.dtype), lifted, out=planes[1:])
         # Denormal features would slow the product.
         np.exp(np.maximum(planes[1:], -60, out=planes[1:]), out=planes[1:])
         planes[0] = 1

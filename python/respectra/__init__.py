@@ -37,10 +37,18 @@ _NAMES = {
     "runtime.expansions": "polynomial_expansion polynomial_exponents "
     "root_polynomial_expansion root_polynomial_exponents",
     "runtime.program": "Program",
+    "solvers.batch": "Batch",
+    "solvers.local_maps": "fit_local_maps",
+    "solvers.ridge": "batched_ridge",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 # The package that defines an array type, and our module for it.
-_ARRAY_ADAPTERS = {"cupy": "interop.cupy", "dask": "interop.dask", "torch": "interop.torch", "xarray": "interop.xarray"}
+_ARRAY_ADAPTERS = {
+    "cupy": "interop.cupy",
+    "dask": "interop.dask",
+    "torch": "interop.torch",
+    "xarray": "interop.xarray",
+}
 
 __all__ = sorted([*_MODULES, *_HOMES])
 

@@ -18,44 +18,53 @@ static_assert(kTile % kBlockPixels == 0);
 // The smallest L2 cache in common use.
 inline constexpr std::size_t kCachedTableBytes = 512 << 10;
 
+// Sums are taken in T, and stored as float32.
+template <class T>
 struct Mixing {
-  Mixing(const Stage& stage, const Tile& tile, float* target, int target_stride)
-      : weights(tile.weights),
-        rows(tile.rows),
+  Mixing(const Stage& stage, const T* stage_table, const T* tile_weights,
+         const std::int32_t* tile_rows, float* target, int target_stride)
+      : weights(tile_weights),
+        rows(tile_rows),
         terms(stage.mixed_terms()),
-        table(stage.table),
+        table(stage_table),
         stride(stage.stride()),
         out(target),
         out_stride(target_stride),
-        outgrows_cache(stage.rows * stride * sizeof(float) > kCachedTableBytes) {}
+        outgrows_cache(stage.rows * stride * sizeof(T) > kCachedTableBytes) {}
 
-  const float* weights;
+  const T* weights;
   const std::int32_t* rows;
   int terms;
-  const float* table;
+  const T* table;
   std::ptrdiff_t stride;
   float* out;
   std::ptrdiff_t out_stride;
   bool outgrows_cache;
 };
 
+RESPECTRA_INLINE void store_floats(float* to, Floats values) { store(to, values); }
+RESPECTRA_INLINE void store_floats(float* to, Doubles values) {
+  using Narrowed = float __attribute__((vector_size(sizeof(Doubles) / 2)));
+  store(to, convert<Narrowed>(values));
+}
+
 // `Count` pixels from `pixel`, and `Vectors` vectors from `band`. `Terms` is 0 if not a constant.
-template <bool Sparse, int Terms, int Count, int Vectors>
-RESPECTRA_INLINE void mix_block(const Mixing& m, int pixel, int band) {
+template <bool Sparse, int Terms, int Count, int Vectors, class T>
+RESPECTRA_INLINE void mix_block(const Mixing<T>& m, int pixel, int band) {
   static_assert(!Sparse || Count == 1, "sparse pixels share no rows");
-  Floats sums[Count][Vectors];
+  VectorOf<T> sums[Count][Vectors];
   const auto add_term = [&](int t, auto first) __attribute__((always_inline)) {
-    const float* row = m.table + (Sparse ? m.rows[t * kTile + pixel] : t) * m.stride + band;
-    const float* weights = m.weights + t * kTile + pixel;
+    const T* row = m.table + (Sparse ? m.rows[t * kTile + pixel] : t) * m.stride + band;
+    const T* weights = m.weights + t * kTile + pixel;
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
-      const Floats values = load<Floats>(row + v * kLanes);
+      const VectorOf<T> values = load<VectorOf<T>>(row + v * kWidth<VectorOf<T>>);
 #pragma GCC unroll 12
       for (int p = 0; p < Count; ++p) {
         if constexpr (first) {
           sums[p][v] = values * weights[p];
         } else {
-          sums[p][v] = mul_add(values, splat<Floats>(weights[p]), sums[p][v]);
+          sums[p][v] = mul_add(values, splat<VectorOf<T>>(weights[p]), sums[p][v]);
         }
       }
     }
@@ -68,29 +77,29 @@ RESPECTRA_INLINE void mix_block(const Mixing& m, int pixel, int band) {
   for (int p = 0; p < Count; ++p) {
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
-      store(m.out + (pixel + p) * m.out_stride + band + v * kLanes, sums[p][v]);
+      store_floats(m.out + (pixel + p) * m.out_stride + band + v * kWidth<VectorOf<T>>, sums[p][v]);
     }
   }
 }
 
 // Every band of `Count` pixels: a last block of `Last` vectors at `last_band`, then whole blocks.
-template <bool Sparse, int Terms, int Count, int Last>
-RESPECTRA_INLINE void mix_pixels(const Mixing& m, int pixel, int last_band) {
-  constexpr int kBlock = kBlockVectors * kLanes;
+template <bool Sparse, int Terms, int Count, int Last, class T>
+RESPECTRA_INLINE void mix_pixels(const Mixing<T>& m, int pixel, int last_band) {
+  constexpr int kBlock = kBlockVectors * kWidth<VectorOf<T>>;
   mix_block<Sparse, Terms, Count, Last>(m, pixel, last_band);
   for (int band = last_band - kBlock; band >= 0; band -= kBlock) {
     mix_block<Sparse, Terms, Count, kBlockVectors>(m, pixel, band);
   }
 }
 
-template <bool Sparse, int Terms, int Last = kBlockVectors>
-void mix_tile(const Mixing m, int count, int vectors, Drain& shared_drain) {
+template <bool Sparse, int Terms, int Last = kBlockVectors, class T>
+void mix_tile(const Mixing<T> m, int count, int vectors, Drain& shared_drain) {
   if constexpr (Last > 1) {
     if ((vectors - Last) % kBlockVectors != 0) {
       return mix_tile<Sparse, Terms, Last - 1>(m, count, vectors, shared_drain);
     }
   }
-  const int last_band = (vectors - Last) * kLanes;
+  const int last_band = (vectors - Last) * kWidth<VectorOf<T>>;
   // A local copy stays in registers; the stores below could alias the original.
   Drain drain = shared_drain;
   int pixel = 0;
@@ -109,10 +118,12 @@ void mix_tile(const Mixing m, int count, int vectors, Drain& shared_drain) {
 
 // Writes each pixel's outputs `out_stride` floats apart, pumping `drain` on the way.
 inline void mix(const Stage& stage, const Tile& tile, float* out, int out_stride, Drain& drain) {
-  const Mixing m(stage, tile, out, out_stride);
+  const Mixing<float> m(stage, stage.table, tile.weights, tile.rows, out, out_stride);
   const int vectors = (stage.outputs + kLanes - 1) / kLanes;
-  const auto kernel = stage.sparse ? (m.terms == 3 ? mix_tile<true, 3> : mix_tile<true, 0>)
-                                   : (m.terms == 3 ? mix_tile<false, 3> : mix_tile<false, 0>);
+  using Kernel = void (*)(Mixing<float>, int, int, Drain&);
+  constexpr Kernel kernels[2][2] = {{mix_tile<false, 0>, mix_tile<false, 3>},
+                                    {mix_tile<true, 0>, mix_tile<true, 3>}};
+  const Kernel kernel = kernels[stage.sparse][m.terms == 3];
   kernel(m, tile.count, vectors, drain);
 }
 

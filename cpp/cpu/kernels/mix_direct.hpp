@@ -12,7 +12,7 @@ inline namespace RESPECTRA_ISA {
 
 // `drain` holds less than a vector: the start of the one that the first pixel completes. It is
 // left likewise, with those bytes in `spare`.
-using DirectMixer = void (*)(const Mixing&, int count, Drain& drain, std::byte* spare);
+using DirectMixer = void (*)(const Mixing<float>&, int count, Drain& drain, std::byte* spare);
 
 #ifdef __AVX2__
 
@@ -29,8 +29,8 @@ RESPECTRA_INLINE Floats permute(Floats values, Ints from) {
 
 // `Vectors` is the number in a pixel's spectrum, or 0 if that is not a constant.
 template <bool Sparse, int Terms, bool Streaming, int Vectors>
-void mix_tile_direct(const Mixing& mixing, int count, Drain& drain, std::byte* spare) {
-  const Mixing m = mixing;
+void mix_tile_direct(const Mixing<float>& mixing, int count, Drain& drain, std::byte* spare) {
+  const Mixing<float> m = mixing;
   const int bands = static_cast<int>(m.out_stride);
   const int vectors = Vectors ? Vectors : (bands + kLanes - 1) / kLanes;
   const std::ptrdiff_t stride = Vectors ? Vectors * kLanes : m.stride;

@@ -108,17 +108,18 @@ class TileLoop {
   }
 
   void mix_into(const Step& step, float* out, int out_stride) {
-    mix(step.stage, tile_, out, out_stride, writer_.drain);
     if (const auto* projection = std::get_if<Projection>(&step.kind)) {
-      refiner_.refine(step.stage, *projection, tile_, out, out_stride);
+      return refiner_.project(step.stage, *projection, tile_, out, out_stride, writer_.drain);
     }
+    mix(step.stage, tile_, out, out_stride, writer_.drain);
   }
 
   void write(std::uint64_t bad) {
     const int bands = last_.stage.outputs;
     if (direct_mixer_ && !bad && writer_.make_way(tile_.first, tile_.count)) {
-      return direct_mixer_(Mixing(last_.stage, tile_, nullptr, bands), tile_.count, writer_.drain,
-                           writer_.spare());
+      const Mixing<float> mixing(last_.stage, last_.stage.table, tile_.weights, tile_.rows, nullptr,
+                                 bands);
+      return direct_mixer_(mixing, tile_.count, writer_.drain, writer_.spare());
     }
     mix_into(last_, writer_.spectra(), bands);
     for (; bad; bad &= bad - 1) {

@@ -1,11 +1,13 @@
-// Redoing in float64 the pixels of a projection that float32 cannot be trusted with.
+// Doing in float64 the pixels of a projection that float32 cannot be trusted with.
 #pragma once
 
 #include <cmath>
+#include <numeric>
 #include <vector>
 
+#include "cpu/kernels/mix.hpp"
+#include "cpu/kernels/projection_tile.hpp"
 #include "cpu/kernels/tile_input.hpp"
-#include "math/stages/projection.hpp"
 
 namespace respectra {
 inline namespace RESPECTRA_ISA {
@@ -15,35 +17,20 @@ class Refiner {
   explicit Refiner(const Job& job)
       : doubles_(job.pixels.element == Element::float64 && !job.srgb ? &job.pixels : nullptr) {}
 
-  // `out` holds the tile's float32 result, and `tile.weights` its features.
-  void refine(const Stage& stage, const Projection& projection, const Tile& tile, float* out,
-              int out_stride) {
-    Floats magnitudes[kGroups];
-    if (tile.groups() == kGroups)
-      trusted_magnitudes(stage, projection, tile.code(0).weights, magnitudes);
-    for (int group = 0; group < tile.groups(); ++group) {
-      Floats alone[1];
-      if (tile.groups() < kGroups)
-        trusted_magnitudes(stage, projection, tile.code(group).weights, alone);
-      const Floats trusted = tile.groups() < kGroups ? alone[0] : magnitudes[group];
-      const int first = group * kLanes, lanes = min(kLanes, tile.count - first);
-      float* spectra = out + first * out_stride;
-      // One band settles nearly every pixel.
-      if (lanes == kLanes) {
-        const float* middle = spectra + stage.outputs / 2;
-        const auto probe = from_lanes<Floats>([=](int lane) { return middle[lane * out_stride]; });
-        if (!any(~(abs(probe) >= trusted))) continue;
-      }
-      int expanded = -1;
-      for (int lane = 0; lane < lanes; ++lane) {
-        float* spectrum = spectra + lane * out_stride;
-        if (reaches(spectrum, stage.outputs, trusted[lane])) continue;
-        if (const int start = lane - lane % kExactLanes; start != expanded) {
-          expand_exactly(stage, projection, tile, first + start);
-          expanded = start;
-        }
-        project_exactly(stage, projection, lane % kExactLanes, spectrum);
-      }
+  // `mix`, for a projection.
+  void project(const Stage& stage, const Projection& projection, const Tile& tile, float* out,
+               int out_stride, Drain& drain) {
+    if (projection.always_exact) {
+      std::iota(doubted_, doubted_ + tile.count, 0);
+      return project_exactly(stage, projection, tile, tile.count, out, out_stride, drain);
+    }
+    mix(stage, tile, out, out_stride, drain);
+    const int count = find_doubted(stage, projection, tile, out, out_stride);
+    if (count == 0) return;
+    redone_.resize(kTile * stage.stride());
+    project_exactly(stage, projection, tile, count, redone_.data(), stage.stride(), drain);
+    for (int i = 0; i < count; ++i) {
+      std::copy_n(&redone_[i * stage.stride()], stage.outputs, out + doubted_[i] * out_stride);
     }
   }
 
@@ -61,57 +48,62 @@ class Refiner {
     return false;
   }
 
-  void expand_exactly(const Stage& stage, const Projection& projection, const Tile& tile,
-                      int first) {
-    values_.resize(stage.weight_slots() + stage.channels);
-    const Column<Doubles> features{values_.data(), 1}, x = features.from(stage.weight_slots());
+  // Fills `doubted_`, given the tile's features and their float32 result. Returns how many.
+  int find_doubted(const Stage& stage, const Projection& projection, const Tile& tile,
+                   const float* out, int out_stride) {
+    const bool whole = tile.groups() == kGroups;
+    Floats magnitudes[kGroups], alone[1];
+    if (whole) trusted_magnitudes(stage, projection, tile.code(0).weights, magnitudes);
+    int count = 0;
+    for (int group = 0; group < tile.groups(); ++group) {
+      if (!whole) trusted_magnitudes(stage, projection, tile.code(group).weights, alone);
+      const Floats trusted = whole ? magnitudes[group] : alone[0];
+      const int first = group * kLanes, lanes = min(kLanes, tile.count - first);
+      const float* spectra = out + first * out_stride;
+      // One band settles nearly every pixel.
+      if (lanes == kLanes) {
+        const float* middle = spectra + stage.outputs / 2;
+        const auto probe = from_lanes<Floats>([=](int lane) { return middle[lane * out_stride]; });
+        if (!any(~(abs(probe) >= trusted))) continue;
+      }
+      for (int lane = 0; lane < lanes; ++lane) {
+        if (!reaches(spectra + lane * out_stride, stage.outputs, trusted[lane]))
+          doubted_[count++] = first + lane;
+      }
+    }
+    return count;
+  }
+
+  // The first `count` doubted pixels, as a tile of their own.
+  void project_exactly(const Stage& stage, const Projection& projection, const Tile& tile,
+                       int count, float* out, int out_stride, Drain& drain) {
+    constexpr int kExactGroups = kTile / kExactLanes;
+    values_.resize((stage.channels + stage.weight_slots()) * kExactGroups);
+    Doubles *channels = values_.data(), *weights = channels + stage.channels * kExactGroups;
     for (int c = 0; c < stage.channels; ++c) {
-      x[c] = from_lanes<Doubles>([&](int lane) { return tile.channels[c * kTile + first + lane]; });
-    }
-    // Terms that cancel would magnify the rounding of float64 pixels too, so read them again.
-    for (int lane = 0; doubles_ && lane < min(kExactLanes, tile.count - first); ++lane) {
-      const std::byte* pixel = doubles_->run_at(tile.first + first + lane).start;
-      for (int c = 0; c < stage.channels; ++c) {
-        x[c][lane] = load_stored<double>(pixel + c * doubles_->channel_stride, doubles_->swapped);
+      for (int group = 0; group * kExactLanes < count; ++group) {
+        channels[c * kExactGroups + group] = from_lanes<Doubles>([&](int lane) {
+          return value_of(tile, doubted_[min(group * kExactLanes + lane, count - 1)], c);
+        });
       }
     }
-    encode_stage(stage, projection, Pixels<Doubles>{x, nullptr, 0, tile.level},
-                 Code<Doubles>{features, {}});
+    expand_tile(stage, projection, channels, weights, count);
+    const Mixing<double> mixing(stage, projection.exact_table, reinterpret_cast<double*>(weights),
+                                nullptr, out, out_stride);
+    mix_tile<false, 0>(mixing, count, (stage.outputs + kExactLanes - 1) / kExactLanes, drain);
   }
 
-  template <int Vectors>
-  void project_block(const Stage& stage, const double* row, int lane, float* out, int bands) const {
-    Doubles sums[Vectors] = {};
-    for (int t = 0; t < stage.mixed_terms(); ++t, row += stage.stride()) {
-      const Doubles weight = splat<Doubles>(values_[t][lane]);
-#pragma GCC unroll 8
-      for (int v = 0; v < Vectors; ++v) {
-        sums[v] = mul_add(load<Doubles>(row + v * kExactLanes), weight, sums[v]);
-      }
-    }
-    double exact[Vectors * kExactLanes];
-#pragma GCC unroll 8
-    for (int v = 0; v < Vectors; ++v) store(exact + v * kExactLanes, sums[v]);
-    for (int b = 0; b < min(bands, Vectors * kExactLanes); ++b)
-      out[b] = static_cast<float>(exact[b]);
-  }
-
-  void project_exactly(const Stage& stage, const Projection& projection, int lane,
-                       float* spectrum) const {
-    constexpr int kShort = kRowAlignment / kExactLanes, kLong = kShort < 8 ? 2 * kShort : kShort;
-    int band = 0;
-    for (; band + kLong * kExactLanes <= stage.stride(); band += kLong * kExactLanes) {
-      project_block<kLong>(stage, projection.exact_table + band, lane, spectrum + band,
-                           stage.outputs - band);
-    }
-    if (band < stage.outputs) {
-      project_block<kShort>(stage, projection.exact_table + band, lane, spectrum + band,
-                            stage.outputs - band);
-    }
+  // Terms that cancel would magnify the rounding of float64 pixels too, so those are read again.
+  RESPECTRA_INLINE double value_of(const Tile& tile, int pixel, int channel) const {
+    if (!doubles_) return tile.channels[channel * kTile + pixel];
+    const std::byte* stored = doubles_->run_at(tile.first + pixel).start;
+    return load_stored<double>(stored + channel * doubles_->channel_stride, doubles_->swapped);
   }
 
   const Image* doubles_;
+  int doubted_[kTile];
   std::vector<Doubles> values_;
+  std::vector<float> redone_;
 };
 
 }  // namespace RESPECTRA_ISA

@@ -14,6 +14,17 @@ struct Projection {
   const double* exact_table;
   // The largest magnitude in each row.
   const float* row_peaks;
+  // Whether so many pixels would need float64 that trying float32 first is a waste.
+  bool always_exact;
+
+  template <class T>
+  RESPECTRA_INLINE const Expansion<T>& expansion() const {
+    if constexpr (sizeof(T) == 4) {
+      return single;
+    } else {
+      return exact;
+    }
+  }
 
   static Projection read(const Reader& reader, Stage& stage) {
     const auto single = Expansion<float>::read(reader, stage.channels);
@@ -23,7 +34,8 @@ struct Projection {
     stage.work = 8 * single.slots;
     return {single, Expansion<double>::read(reader, stage.channels),
             reader.array<double>("exact_table", std::int64_t{stage.mixed_rows()} * stage.stride()),
-            reader.array<float>("row_peaks", stage.mixed_rows())};
+            reader.array<float>("row_peaks", stage.mixed_rows()),
+            reader.integer("always_exact", 0, 1) == 1};
   }
 };
 
@@ -32,11 +44,7 @@ inline namespace RESPECTRA_ISA {
 template <class V>
 RESPECTRA_INLINE void encode(const Projection& projection, const Pixels<V>& pixels,
                              const Code<V>& code) {
-  if constexpr (sizeof(ScalarOf<V>) == 4) {
-    expand(projection.single, pixels.channels, code.weights);
-  } else {
-    expand(projection.exact, pixels.channels, code.weights);
-  }
+  expand(projection.expansion<ScalarOf<V>>(), pixels.channels, code.weights);
 }
 
 // A float32 spectrum is trusted if any band reaches this magnitude.

@@ -7,7 +7,7 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.runtime import monomials
-from respectra.runtime.features import Features, Polynomial, RootPolynomial
+from respectra.runtime.features import Features, Polynomial, Radial, RootPolynomial
 from respectra.runtime.stages.stage import Stage
 
 # As in cpp/math/stages/projection.hpp.
@@ -71,12 +71,22 @@ class Projection(Stage):
                 "skips": stage.skip is not None,
                 "table": exact.astype(np.float32),
                 "exact_table": exact,
+                "always_exact": self._cancels_at_its_centres(),
                 "row_peaks": peaks.astype(np.float32),
             }
         if isinstance(self.features, RootPolynomial):
             # Roots go through logarithms, which are most precise for channels near 1.
             parameters["brightness"] = np.full(2, self.channels, np.float32)
         return parameters
+
+    def _cancels_at_its_centres(self) -> bool:
+        """Wide Gaussians on crowded centres are nearly equal, and a good fit cancels them hard."""
+        if not isinstance(self.features, Radial):
+            return False
+        values = self.features.evaluate(self.features.centres)
+        totals = values @ np.abs(self.table).max(axis=1)
+        cancels = totals > _MOST_CANCELLATION * np.abs(values @ self.table).max(axis=1)
+        return bool(cancels.mean() > 0.3)
 
     def _basis_gains(self) -> Array | None:
         """How much each channel's rounding moves the output, if the basis itself cancels much."""
