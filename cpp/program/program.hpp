@@ -7,6 +7,7 @@
 #include "math/stages/lattice.hpp"
 #include "math/stages/linear.hpp"
 #include "math/stages/projection.hpp"
+#include "math/stages/relay.hpp"
 #include "program/reader.hpp"
 
 #if __has_include("math/stages/route.hpp")
@@ -48,7 +49,8 @@
 
 namespace respectra {
 
-using Kind = std::variant<Linear, Projection, Lattice KIND_1 KIND_2 KIND_3 KIND_4 KIND_5 KIND_6>;
+using Kind =
+    std::variant<Linear, Projection, Lattice, Relay KIND_1 KIND_2 KIND_3 KIND_4 KIND_5 KIND_6>;
 
 struct Step {
   Stage stage;
