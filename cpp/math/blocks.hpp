@@ -36,15 +36,20 @@ RESPECTRA_INLINE ScalarOf<V> lane_value(V value, [[maybe_unused]] int lane) {
   }
 }
 
-// The least or the greatest lane, in every lane.
-template <bool Least, class V, int Step = kWidth<V> / 2>
-RESPECTRA_INLINE V extreme_lane(V value) {
+// All the lanes joined by `join`, in every lane.
+template <class V, class Join, int Step = kWidth<V> / 2>
+RESPECTRA_INLINE V fold_lanes(V value, Join join) {
   if constexpr (Step == 0) {
     return value;
   } else {
     const V other = from_lanes<V>([&](int lane) { return value[lane ^ Step]; });
-    return extreme_lane<Least, V, Step / 2>(Least ? min(value, other) : max(value, other));
+    return fold_lanes<V, Join, Step / 2>(join(value, other), join);
   }
+}
+
+template <class V>
+RESPECTRA_INLINE V least_lane(V value) {
+  return fold_lanes(value, [](V a, V b) { return min(a, b); });
 }
 
 template <class V>
@@ -54,61 +59,72 @@ RESPECTRA_INLINE V least_part(const Candidates<V>& block) {
   return least;
 }
 
-// Squared distances to (dimensions, 16) points; `dimensions` is a multiple of `Chains`.
-//
-// Differences, not dot products: float32 could not tell neighbours 3e-4 apart by those.
-template <class V, int Chains>
-RESPECTRA_INLINE Candidates<V> square_distances(const float* points, int dimensions, Lane key) {
-  constexpr int kParts = Candidates<V>::kParts;
-  Candidates<V> sums[Chains];
-  for (int c = 0; c < Chains; ++c) {
-    for (int p = 0; p < kParts; ++p) {
-      const V gap = key[c] - load<V>(points + c * kBlockSize + p * kWidth<V>);
-      sums[c].part[p] = gap * gap;
+// Enough independent sums to hide the latency of a multiply-add. It divides 4.
+template <class V>
+inline constexpr int kChains = kWidth<V> >= 8   ? 4
+                               : kWidth<V> == 4 ? 2
+                                                : 1;
+
+// Accumulates `add(key[i], rows[i], sum)` over `count` rows of 16, a multiple of `Chains`.
+template <class V, int Chains = kChains<V>, class Add>
+RESPECTRA_INLINE Candidates<V> sum_over_rows(const float* rows, int stride, int count, Lane key,
+                                             Add add) {
+  // Named sums stay in registers, where GCC would keep an array of them in memory.
+  Candidates<V> a{}, b{}, c{}, d{};
+  const auto step = [&](Candidates<V>& sums, int i) {
+    for (int p = 0; p < sums.kParts; ++p) {
+      const V row = load<V>(rows + i * stride + p * kWidth<V>);
+      sums.part[p] = add(splat<V>(key[i]), row, sums.part[p]);
     }
+  };
+  int i = 0;
+  do {
+    step(a, i);
+    if constexpr (Chains > 1) step(b, i + 1);
+    if constexpr (Chains > 2) step(c, i + 2), step(d, i + 3);
+  } while ((i += Chains) < count);
+  for (int p = 0; p < a.kParts; ++p) {
+    if constexpr (Chains > 1) a.part[p] += b.part[p];
+    if constexpr (Chains > 2) a.part[p] += c.part[p] + d.part[p];
   }
-  for (int d = Chains; d < dimensions; d += Chains) {
-    for (int c = 0; c < Chains; ++c) {
-      for (int p = 0; p < kParts; ++p) {
-        const V gap = key[d + c] - load<V>(points + (d + c) * kBlockSize + p * kWidth<V>);
-        sums[c].part[p] = mul_add(gap, gap, sums[c].part[p]);
-      }
-    }
-  }
-  for (int half = Chains / 2; half > 0; half /= 2) {
-    for (int c = 0; c < half; ++c) {
-      for (int p = 0; p < kParts; ++p) sums[c].part[p] += sums[c + half].part[p];
-    }
-  }
-  return sums[0];
+  return a;
 }
 
-// The nearest candidate so far.
+// Differences, not inner products: float32 could not tell neighbours 3e-4 apart by those.
+template <class V, int Chains = kChains<V>>
+RESPECTRA_INLINE Candidates<V> square_distances(const float* points, int dimensions, Lane key) {
+  return sum_over_rows<V, Chains>(points, kBlockSize, dimensions, key,
+                                  [](V a, V b, V sum) { return mul_add(a - b, a - b, sum); });
+}
+
+// The cheapest candidate so far.
 template <class V>
-struct Nearest {
+struct Cheapest {
   using Labels = IndexOf<V>;
 
   // In every lane.
-  V square = splat<V>(kInfinity);
+  V cost = splat<V>(kInfinity);
   // In some lane; the others hold zero, or a label that ties with it.
   Labels labels{};
 
-  RESPECTRA_INLINE Nearest() {}
-  RESPECTRA_INLINE Nearest(const Candidates<V>& squares, const std::int32_t* block_labels)
-      : square(extreme_lane<true>(least_part(squares))) {
-    for (int p = 0; p < squares.kParts; ++p) {
+  RESPECTRA_INLINE Cheapest() {}
+  RESPECTRA_INLINE Cheapest(const Candidates<V>& costs, const std::int32_t* block_labels)
+      : cost(least_lane(least_part(costs))) {
+    for (int p = 0; p < costs.kParts; ++p) {
       const Labels part = load<Labels>(block_labels + p * kWidth<V>);
-      const Labels winners = squares.part[p] == square ? part : Labels{};
+      const Labels winners = costs.part[p] == cost ? part : Labels{};
       labels = p ? max(labels, winners) : winners;
     }
   }
 
-  RESPECTRA_INLINE void offer(const Nearest& other) {
-    labels = other.square < square ? other.labels : labels;
-    square = min(other.square, square);
+  RESPECTRA_INLINE void offer(const Cheapest& other) {
+    labels = other.cost < cost ? other.labels : labels;
+    cost = min(other.cost, cost);
   }
 
-  RESPECTRA_INLINE int label() const { return lane_value(extreme_lane<false>(labels), 0); }
+  RESPECTRA_INLINE int label() const {
+    return lane_value(fold_lanes(labels, [](Labels a, Labels b) { return max(a, b); }), 0);
+  }
 };
 
 }  // namespace RESPECTRA_ISA

@@ -63,10 +63,10 @@ RESPECTRA_INLINE IndexOf<V> first_blocks(const DirectionGrid& grid, Column<V> ke
 template <class V>
 RESPECTRA_INLINE int search_list(const DirectionGrid& grid, int block, Lane key) {
   const auto scan = [&](int b) {
-    return Nearest<V>(square_distances<V, 1>(grid.points + b * 3 * kBlockSize, 3, key),
-                      grid.labels + b * kBlockSize);
+    return Cheapest<V>(square_distances<V, 1>(grid.points + b * 3 * kBlockSize, 3, key),
+                       grid.labels + b * kBlockSize);
   };
-  Nearest<V> nearest = scan(block);
+  Cheapest<V> nearest = scan(block);
   while (grid.continues[block]) nearest.offer(scan(++block));
   return nearest.label();
 }

@@ -29,12 +29,19 @@ struct Directions {
 
 inline namespace RESPECTRA_ISA {
 
+template <class V>
+RESPECTRA_INLINE V peak_of(Column<V> values, int count) {
+  V peak{};
+  for (int i = 0; i < count; ++i) peak = max(abs(values[i]), peak);
+  return peak;
+}
+
 // Scales a key to unit length, and gives its largest magnitude before that, or NaN if it was not
 // finite. Nothing overflows or underflows on the way.
 template <class V>
 RESPECTRA_INLINE V normalise(Column<V> key, int dimensions) {
-  V peak{}, square{};
-  for (int d = 0; d < dimensions; ++d) peak = max(abs(key[d]), peak);
+  const V peak = peak_of(key, dimensions);
+  V square{};
   const V coarse = 1 / clamp(peak, kTiny, 0x1p125f);
   for (int d = 0; d < dimensions; ++d) square = mul_add(key[d] * coarse, key[d] * coarse, square);
   const V fine = 1 / sqrt(max(square, splat<V>(kTiny)));
@@ -71,9 +78,8 @@ RESPECTRA_INLINE Match<V> match(const Directions& directions, Column<V> key) {
   draw_sketch(tree, key, sketch);
   for (int lane = 0; lane < kWidth<V>; ++lane) {
     // Zero is equally far from everything, so no box could be ruled out.
-    labels[lane] = lane_value(peak, lane) > 0
-                       ? search_tree<V>(tree, lane_of(key, lane), lane_of(sketch, lane))
-                       : 0;
+    const DistanceQuery<V> query{tree.width, lane_of(key, lane), lane_of(sketch, lane)};
+    labels[lane] = lane_value(peak, lane) > 0 ? search_tree<V>(tree, query) : 0;
   }
   return {load<Index>(labels), peak};
 }

@@ -2,6 +2,7 @@
 // The twin of runtime/stages/pursuit.py.
 #pragma once
 
+#include "math/correlation_tree.hpp"
 #include "math/directions.hpp"
 
 namespace respectra {
@@ -14,6 +15,8 @@ struct Pursuit {
 
   // Each atom, then its negative: the nearest to a residual has the largest |correlation|.
   Directions directions;
+  // The search after the first step, in more dimensions than a sketch has.
+  CorrelationTree correlations;
   // (atoms, dimensions), of unit length.
   const float* atoms;
   int sparsity;
@@ -21,9 +24,16 @@ struct Pursuit {
   static Pursuit read(const Reader& reader, int dimensions) {
     const auto directions = Directions::read(reader, dimensions);
     reader.check(directions.count % 2 == 0, "directions", "does not hold both signs of each atom");
-    return {directions,
-            reader.array<float>("atoms", std::int64_t{dimensions} * directions.count / 2),
-            reader.integer("sparsity", 1, 64)};
+    const int count = directions.count / 2;
+    Pursuit pursuit{directions,
+                    {},
+                    reader.array<float>("atoms", std::int64_t{dimensions} * count),
+                    reader.integer("sparsity", 1, 64)};
+    if (pursuit.correlates()) {
+      pursuit.correlations =
+          CorrelationTree::read(reader.within("correlations."), count, dimensions);
+    }
+    return pursuit;
   }
 
   static Pursuit read(const Reader& reader, Stage& stage) {
@@ -36,10 +46,15 @@ struct Pursuit {
     return pursuit;
   }
 
+  RESPECTRA_INLINE bool correlates() const {
+    return directions.dimensions > DirectionTree::kSketch;
+  }
+
   // The weights, the residual, an orthonormal basis, its triangular factor, and the search's key.
   int slots() const {
     const int dimensions = directions.dimensions;
-    return sparsity + dimensions + sparsity * (dimensions + sparsity) + directions.slots();
+    const int key = correlates() ? 3 * correlations.tree.width : directions.slots();
+    return sparsity + dimensions + sparsity * (dimensions + sparsity) + key;
   }
 };
 
@@ -68,24 +83,23 @@ RESPECTRA_INLINE void pursue(const Pursuit& pursuit, Column<V> signal, const Cod
   const Column<V> basis = residual.from(dimensions), triangle = basis.from(steps * dimensions);
   const Column<V> key = triangle.from(steps * steps);
 
-  V peak{};
-  for (int d = 0; d < dimensions; ++d) peak = max(abs(signal[d]), peak);
-  const V scale = clamp(peak, kTiny, 0x1p125f), inverse_scale = 1 / scale;
+  const V scale = clamp(peak_of(signal, dimensions), kTiny, 0x1p125f), inverse_scale = 1 / scale;
   for (int d = 0; d < dimensions; ++d) residual[d] = signal[d] * inverse_scale;
 
   // One while a lane's pursuit goes on, then zero.
   V going = splat<V>(1);
   for (int t = 0; t < steps; ++t) {
+    going = peak_of(residual, dimensions) > Pursuit::kLeastResidual ? going : V{};
     for (int d = 0; d < dimensions; ++d) key[d] = residual[d] * going;
-    const Match<V> found = match(pursuit.directions, key);
-    const IndexOf<V> atom = found.label >> 1;
+    const IndexOf<V> atom = t > 0 && pursuit.correlates()
+                                ? most_correlated(pursuit.correlations, key, dimensions, going)
+                                : match(pursuit.directions, key).label >> 1;
     const Column<V> unit = basis.from(t * dimensions), column = triangle.from(t * steps);
     for (int d = 0; d < dimensions; ++d) unit[d] = gather<V>(pursuit.atoms + d, atom * dimensions);
     for (int s = 0; s < t; ++s)
       column[s] = remove_part(unit, basis.from(s * dimensions), dimensions);
     const V novelty = sqrt(inner_product(unit, unit, dimensions));
-    going =
-        (found.peak > Pursuit::kLeastResidual) & (novelty > Pursuit::kLeastNovelty) ? going : V{};
+    going = novelty > Pursuit::kLeastNovelty ? going : V{};
     const V inverse = going / max(novelty, splat<V>(Pursuit::kLeastNovelty));
     for (int d = 0; d < dimensions; ++d) unit[d] *= inverse;
     column[t] = inverse;

@@ -31,8 +31,10 @@ struct Route {
 
 inline namespace RESPECTRA_ISA {
 
-template <class V>
-RESPECTRA_INLINE void encode(const Route& route, const Pixels<V>& pixels, const Code<V>& code) {
+// `search` is anything that `match` takes: the GPU has a search of its own.
+template <class V, class Search>
+RESPECTRA_INLINE void encode_route(const Route& route, const Search& search,
+                                   const Pixels<V>& pixels, const Code<V>& code) {
   const int terms = route.terms, dimensions = route.directions.dimensions;
   const Column<V> key = code.weights.from(terms);
   if (route.follows) {
@@ -40,12 +42,17 @@ RESPECTRA_INLINE void encode(const Route& route, const Pixels<V>& pixels, const 
   } else {
     for (int d = 0; d < dimensions; ++d) key[d] = pixels.channels[d];
   }
-  const Match<V> found = match(route.directions, key);
+  const Match<V> found = match(search, key);
   for (int t = 0; t < terms; ++t) {
     const V weight = route.constant ? splat<V>(1) : pixels.channels[t];
     code.weights[t] = found.peak >= 0 ? weight : splat<V>(kNan);
     code.rows[t] = found.label * terms + t;
   }
+}
+
+template <class V>
+RESPECTRA_INLINE void encode(const Route& route, const Pixels<V>& pixels, const Code<V>& code) {
+  encode_route(route, route.directions, pixels, code);
 }
 
 }  // namespace RESPECTRA_ISA

@@ -1,4 +1,4 @@
-"""Tables for the search in any dimension, which math/direction_tree.hpp describes and reads."""
+"""Tables for the searches in any dimension, which math/box_tree.hpp describes and reads."""
 
 from typing import Any
 
@@ -7,31 +7,37 @@ import numpy as np
 from respectra._types import Array
 
 BLOCK = 16
-_AXES = 7
+SKETCH = 8
+_AXES = SKETCH - 1
 _AXES_SAMPLE = 1024
 # Further from every sketch than any two unit vectors are from each other.
 _NOWHERE = 4.0
+_WHITENING_ROUNDS = 5
 
 
 def tree_tables(units: Array, labels: Array) -> dict[str, Any]:
     """For (count, dimensions) unit vectors and the (count,) labels that a search gives for them."""
+    units = _widened(units)
     axes = _principal_axes(units)
-    sketches = _sketches(units, axes)
-    order = spatial_order(sketches)
-    leaves = -(-len(units) // BLOCK)
-    slots = np.pad(order, (0, -len(order) % BLOCK**2), mode="edge").reshape(-1, BLOCK)
-    low, high = sketches[slots].min(axis=1), sketches[slots].max(axis=1)
-    starts = np.arange(0, leaves, BLOCK)
-    branch_boxes = _box_blocks(np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts))
-    padding = -units.shape[1] % 4
-    points = np.pad(units.astype(np.float32), ((0, 0), (0, padding)))
-    return {
-        "branches": len(starts),
-        "axes": np.pad(axes, ((0, padding), (0, 0))).astype(np.float32),
-        "boxes": np.concatenate([branch_boxes, _box_blocks(low[:leaves], high[:leaves])]),
-        "points": np.ascontiguousarray(points[slots].transpose(0, 2, 1)),
-        "labels": labels[slots],
-    }
+    along = units @ axes
+    sketches = np.column_stack([along, np.linalg.norm(units - along @ axes.T, axis=1)])
+    return _box_tree(units, labels, sketches, _NOWHERE) | {"axes": axes.astype(np.float32)}
+
+
+def correlation_tables(units: Array, labels: Array) -> dict[str, Any]:
+    """The same for math/correlation_tree.hpp."""
+    units = _widened(units)
+    # Outlying atoms win most searches. Weighting them moves towards the enclosing ellipsoid.
+    weights = np.ones(len(units))
+    for _ in range(_WHITENING_ROUNDS):
+        variances, axes = np.linalg.eigh((units.T * weights) @ units / weights.sum())
+        spreads = np.sqrt(np.maximum(variances, 1e-12))
+        whitened = units @ (axes / spreads)
+        weights *= np.einsum("nd,nd->n", whitened, whitened) + 1e-12
+    tables = _box_tree(units, labels, whitened, 0)
+    low, high = np.moveaxis(tables["boxes"], 2, 0)
+    boxes = np.stack([high + low, high - low], axis=2) / 2
+    return tables | {"boxes": boxes, "transform": (axes * spreads).astype(np.float32)}
 
 
 def spatial_order(points: Array) -> Array:
@@ -58,12 +64,27 @@ def _principal_axes(units: Array) -> Array:
     return np.pad(axes, ((0, 0), (0, _AXES - axes.shape[1])))
 
 
-def _sketches(units: Array, axes: Array) -> Array:
-    along = units @ axes
-    return np.column_stack([along, np.linalg.norm(units - along @ axes.T, axis=1)]).astype("f4")
+def _widened(units: Array) -> Array:
+    return np.pad(units, ((0, 0), (0, -units.shape[1] % 4)))
 
 
-def _box_blocks(low: Array, high: Array) -> Array:
-    boxes = np.stack([low, high], axis=-1)
-    boxes = np.pad(boxes, ((0, -len(boxes) % BLOCK), (0, 0), (0, 0)), constant_values=_NOWHERE)
+def _box_tree(units: Array, labels: Array, coordinates: Array, filler: float) -> dict[str, Any]:
+    """Boxes are lows and highs of `coordinates`. Those that only fill a block are at `filler`."""
+    coordinates = coordinates.astype(np.float32)
+    order = spatial_order(coordinates)
+    slots = np.pad(order, (0, -len(order) % BLOCK**2), mode="edge").reshape(-1, BLOCK)
+    leaves = coordinates[slots[: -(-len(units) // BLOCK)].T]
+    low, high = leaves.min(axis=0), leaves.max(axis=0)
+    starts = np.arange(0, len(low), BLOCK)
+    levels = [(np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)), (low, high)]
+    return {
+        "branches": len(starts),
+        "boxes": np.concatenate([_in_blocks(np.stack(ends, axis=-1), filler) for ends in levels]),
+        "points": np.ascontiguousarray(units[slots].transpose(0, 2, 1), np.float32),
+        "labels": labels[slots],
+    }
+
+
+def _in_blocks(boxes: Array, filler: float) -> Array:
+    boxes = np.pad(boxes, ((0, -len(boxes) % BLOCK), (0, 0), (0, 0)), constant_values=filler)
     return boxes.reshape(-1, BLOCK, *boxes.shape[1:]).transpose(0, 2, 3, 1)

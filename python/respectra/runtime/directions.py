@@ -44,7 +44,7 @@ class Directions(Storable):
 
     def nearest(self, keys: Array) -> Array:
         """The float64 reference: the label of each of (n, dimensions) keys, by brute force."""
-        units, labels = self._distinct
+        units, labels = self.distinct
         keys = unit_vectors(keys)
         batches = np.array_split(keys, 1 + len(keys) * len(units) // _REFERENCE_PRODUCTS)
         found = np.concatenate([(batch @ units.T).argmax(axis=1) for batch in batches])
@@ -54,10 +54,10 @@ class Directions(Storable):
     def tables(self) -> dict[str, Any]:
         """What `Directions::read` asks for. They depend on nothing else, so are never saved."""
         build = grid_tables if self.dimensions == 3 else tree_tables
-        return build(*self._distinct) | {"directions": len(self) * (2 if self.both_signs else 1)}
+        return build(*self.distinct) | {"directions": len(self) * (2 if self.both_signs else 1)}
 
     @cached_property
-    def _distinct(self) -> tuple[Array, Array]:
+    def distinct(self) -> tuple[Array, Array]:
         """The unit vectors that can be chosen, and their labels."""
         units = unit_vectors(self.representatives)
         if self.both_signs:
@@ -74,7 +74,11 @@ class Directions(Storable):
 
 def unit_vectors(vectors: Array) -> Array:
     """Float rows scaled to unit length, however large or small. Zero rows stay zero."""
-    tiny = np.finfo(vectors.dtype).tiny
-    scaled = vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), tiny)
-    scaled /= np.maximum(np.sqrt(np.einsum("nd,nd->n", scaled, scaled)), tiny)[:, None]
-    return np.asarray(scaled)
+    with np.errstate(all="ignore"):
+        lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
+        units = vectors / lengths[:, None]
+    extreme = np.flatnonzero((lengths < 1e-12) | (lengths == np.inf))
+    peaks = np.abs(vectors[extreme]).max(axis=1, keepdims=True)
+    scaled = vectors[extreme] / np.where(peaks > 0, peaks, 1)
+    units[extreme] = scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1)
+    return np.asarray(units)

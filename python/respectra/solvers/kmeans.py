@@ -5,28 +5,47 @@ from typing import Any
 import numpy as np
 
 from respectra._types import Array
-from respectra.solvers.neighbours import nearest
+from respectra.runtime.directions import Directions, unit_vectors
+from respectra.solvers.neighbours import nearest, nearest_directions
+from respectra.solvers.progress import progress
 
 
-def kmeans(points: Array, count: int, random_state: Any = 0, iterations: int = 20) -> Array:
+def kmeans(
+    points: Array,
+    count: int,
+    random_state: Any = 0,
+    iterations: int = 20,
+    threads: int | None = None,
+    spherical: bool = False,
+) -> Array:
     """`count` float64 centres of finite (n, dimensions) points, or fewer if fewer are distinct.
 
     `random_state` is a seed or a NumPy generator. The result does not depend on the thread count.
+    `spherical` clusters by angle, and gives unit vectors.
     """
+    from scipy.sparse import csc_array
+
     points = np.asarray(points, np.float64)
+    if spherical:
+        points = unit_vectors(points)
+        keys = points.astype(np.float32)
     centres = distinct_rows(points, count, np.random.default_rng(random_state))
-    labels = None
-    for _ in range(iterations):
-        before, labels = labels, nearest(centres, points)
-        if np.array_equal(before, labels):  # type: ignore[arg-type]
+    labels = np.empty(0, int)
+    for _ in progress(range(iterations), "k-means"):
+        before = labels
+        if spherical:
+            labels = nearest_directions(Directions(centres), keys, threads)
+        else:
+            labels = nearest(centres, points, threads)
+        if np.array_equal(before, labels):
             break
         sizes = np.bincount(labels, minlength=len(centres))
-        sums = np.column_stack([np.bincount(labels, axis, len(centres)) for axis in points.T])
-        centres = sums / np.maximum(sizes, 1)[:, None]
+        shares = (1 / sizes[labels], labels, np.arange(len(points) + 1))
+        centres = csc_array(shares, (len(centres), len(points))) @ points
         if not sizes.all():
-            misfit = np.square(points - centres[labels]).sum(axis=1)
-            centres[sizes == 0] = points[np.argsort(-misfit, kind="stable")[: np.sum(sizes == 0)]]
-    return centres
+            misfits = np.square(points - centres[labels]).sum(axis=1)
+            centres[sizes == 0] = points[np.argsort(-misfits, kind="stable")[: np.sum(sizes == 0)]]
+    return unit_vectors(centres) if spherical else centres
 
 
 def distinct_rows(points: Array, count: int, random: np.random.Generator) -> Array:

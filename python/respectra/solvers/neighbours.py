@@ -1,43 +1,63 @@
 """Nearest neighbours while fitting."""
 
-import os
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 
+from respectra._core import thread_count
 from respectra._types import Array
 from respectra.runtime import cpu
 from respectra.runtime.directions import Directions
 from respectra.runtime.program import Program
 from respectra.runtime.stages.route import Route
 
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
 # Fixed, because faiss's float32 answers change with the size of a batch.
 _BATCH = 4096
 
 
-def nearest(points: Array, queries: Array) -> Array:
+def nearest(points: Array, queries: Array, threads: int | None = None) -> Array:
     """The index of the nearest of (n, dimensions) points to each of (m, dimensions) queries."""
-    import faiss
-
     centre = points.mean(axis=0)
     scale = np.abs(points - centre).max() or 1.0
+    # faiss's squared distances are good to 1e-7 of the squared lengths.
     centred = ((points - centre) / scale).astype(np.float32)
 
     def search(start: int) -> Array:
-        # OpenMP hangs after fork(). The setting belongs to this worker thread alone.
-        faiss.omp_set_num_threads(1)
-        batch = ((queries[start : start + _BATCH] - centre) / scale).astype(np.float32)
-        return np.asarray(faiss.knn(batch, centred, 1)[1][:, 0])
+        batch = (queries[start : start + _BATCH] - centre) / scale
+        return np.asarray(single_threaded_faiss().knn(batch.astype(np.float32), centred, 1)[1])
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        labels = np.concatenate(list(pool.map(search, range(0, len(queries), _BATCH))))
+    labels = np.concatenate(in_threads(search, range(0, len(queries), _BATCH), threads))[:, 0]
     if labels.min() < 0:
         raise ValueError("nearest neighbours need finite values; remove NaN and infinity")
     return labels
 
 
-def nearest_directions(directions: Directions, keys: Array) -> Array:
+def nearest_directions(directions: Directions, keys: Array, threads: int | None = None) -> Array:
     """The label of each of (n, dimensions) finite keys, by the search that prediction uses."""
     route = Route.of(directions, np.zeros((len(directions), 1, 1)), follows=True).labeller()
-    labels = cpu.run(Program.of(route), np.ones((len(keys), 1), np.float32), context=keys)
+    labels = cpu.run(Program.of(route), np.ones((len(keys), 1), "f4"), None, threads, context=keys)
     return labels[:, 0].astype(np.intp)
+
+
+def single_threaded_faiss() -> Any:
+    """faiss without OpenMP's threads, which hang after fork(). Call it within `in_threads`.
+
+    The setting belongs to the calling thread, so the program's other users of faiss keep theirs.
+    """
+    import faiss
+
+    faiss.omp_set_num_threads(1)
+    return faiss
+
+
+def in_threads(
+    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None
+) -> list[Result]:
+    """The result for each task, from threads that end with the call."""
+    with ThreadPoolExecutor(thread_count(threads)) as pool:
+        return list(pool.map(function, tasks))

@@ -7,6 +7,7 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.optics.camera import MOST_CHANNELS
+from respectra.runtime.direction_tree import SKETCH, correlation_tables
 from respectra.runtime.directions import Directions, unit_vectors
 from respectra.runtime.stages.stage import Stage
 
@@ -78,4 +79,9 @@ class Pursuit(Stage):
 def pursuit_parameters(atoms: Directions, sparsity: int) -> dict[str, Any]:
     """What `Pursuit::read` asks for."""
     units = unit_vectors(atoms.representatives).astype(np.float32)
-    return atoms.tables | {"atoms": units, "sparsity": sparsity}
+    parameters = atoms.tables | {"atoms": units, "sparsity": sparsity}
+    if atoms.dimensions > SKETCH:
+        signed, labels = atoms.distinct
+        tables = correlation_tables(signed[labels % 2 == 0], labels[labels % 2 == 0] // 2)
+        parameters |= {f"correlations.{name}": value for name, value in tables.items()}
+    return parameters
