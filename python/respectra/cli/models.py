@@ -87,7 +87,7 @@ def _grid_for(camera: Camera, wanted: list[float]) -> Array:
     areas = np.abs(camera.sensitivities) * np.gradient(measured)[:, None]
     inside = areas[(measured >= low) & (measured <= high)].sum(axis=0) / areas.sum(axis=0)
     if inside.min() < _ENOUGH:
-        low, high = np.clip(measured[[0, -1]], *_PRIOR_RANGE)
+        low, high = np.clip(measured[[0, -1]], *_PRIOR_RANGE).round(3)
         low, high = _STEP * np.ceil(low / _STEP), _STEP * np.floor(high / _STEP)
     low, high = min([low, *wanted]), max([high, *wanted])
     return _STEP * np.arange(np.floor(low / _STEP), np.ceil(high / _STEP) + 1)

@@ -136,7 +136,8 @@ def montage(viewed: Viewed, wanted: list[float] | None) -> Any:
     bands = _nearest_bands(cube, wanted)
     window = _every(cube, max(_PANEL_PIXELS, _PREVIEW_PIXELS // len(bands)))
     values = visible_values(cube, window)[..., bands]
-    across = min(len(bands), math.ceil(math.sqrt(1.5 * len(bands) * _aspect(cube))))
+    fewest = min(len(bands), math.ceil(math.sqrt(1.5 * len(bands) * _aspect(cube))))
+    across = min(range(fewest, fewest + 3), key=lambda count: -len(bands) % count)
     down, side = math.ceil(len(bands) / across), min(4, 12 / across)
     figure = _figure(across * side + 1, down * (side * _aspect(cube) + 0.25) + 0.45, viewed.name)
     panels = figure.subplots(down, across, squeeze=False).ravel()

@@ -65,8 +65,8 @@ class Job:
     """Reconstructs one photo. It is picklable, so that a Dask worker can run it."""
 
     model: Model
-    #: Arguments for `open_photo`, and for `write_strips`.
-    reading: dict[str, Any]
+    encoding: Encoding | None
+    #: Arguments for `write_strips`.
     writing: dict[str, Any]
     threads: int | None = None
     show_progress: bool = False
@@ -84,7 +84,7 @@ class Job:
         from respectra.io.writing import write_strips
 
         model = self.model
-        photo = open_photo(source, model=model, **self.reading)
+        photo = open_photo(source, model=model, encoding=self.encoding)
         shape = (*photo.values.shape[:2], model.bands)
         strips = _ahead(self._strips(photo.values, photo.encoding))
         if self.show_progress:
@@ -126,7 +126,7 @@ def run(arguments: argparse.Namespace) -> int:
     targets = _targets(photos, arguments) if is_batch else [arguments.output]
     pairs, failures = _without_existing(photos, targets, arguments)
     if pairs:
-        job = _job(arguments, show_progress=len(pairs) == 1 and arguments.scheduler is None)
+        job = _job(arguments, len(pairs) == 1 and not (arguments.scheduler or arguments.quiet))
         if is_batch:
             arguments.output.mkdir(parents=True, exist_ok=True)
         # A worker has its own working directory.
@@ -147,10 +147,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _job(arguments: argparse.Namespace, show_progress: bool) -> Job:
-    from respectra.io.images import expects_balance
-
     model = models.model_from(arguments, arguments.bands)
-    reading = {"encoding": arguments.encoding, "balance": expects_balance(model)}
+    if arguments.bands:
+        model = model.select_bands(sorted(set(arguments.bands)))
     writing = {
         "dtype": arguments.dtype or "float32",
         "format": arguments.format,
@@ -158,9 +157,7 @@ def _job(arguments: argparse.Namespace, show_progress: bool) -> Job:
         "camera": model.camera,
         "model": models.model_name(arguments, model),
     }
-    if arguments.bands:
-        model = model.select_bands(sorted(set(arguments.bands)))
-    return Job(model, reading, writing, arguments.threads, show_progress and not arguments.quiet)
+    return Job(model, arguments.encoding, writing, arguments.threads, show_progress)
 
 
 def _is_batch(arguments: argparse.Namespace) -> bool:

@@ -60,7 +60,7 @@ def _paints() -> Array:
 
 
 def _ball() -> tuple[Array, ...]:
-    """For one cell: how much of each pixel is ball, its shading and gloss, and the floor's light."""
+    """For each pixel of a cell: the ball's cover, shading and gloss, and the floor's light."""
     import numpy as np
 
     y, x = (np.mgrid[:_CELL, :_CELL][..., None] + 0.5 - _CELL / 2) / (_RADIUS * _CELL)

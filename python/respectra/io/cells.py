@@ -50,7 +50,7 @@ class Row:
 
 
 def split_rows(text: str) -> list[Row]:
-    """The lines of a table that are not blank or totals. Comments are kept: one may be the header."""
+    """A table's lines, less blank ones and totals. Comments are kept: one may be the header."""
     lines = [
         (n, line) for n, line in enumerate(text.rstrip("\x1a").splitlines(), 1) if line.strip()
     ]

@@ -92,13 +92,8 @@ def open_photo(
     encoding: Encoding | None = None,
     model: Any = None,
     space: Space | None = None,
-    balance: bool | None = None,
 ) -> Photo:
-    """Like `read_image`, but leaves the conversion to floats to whoever takes the values.
-
-    `balance` says whether to white-balance a RAW photo in camera space. By default that is done
-    only for a model that expects it.
-    """
+    """Like `read_image`, but leaves the conversion to floats to whoever takes the values."""
     path = Path(path)
     if encoding not in (None, "srgb", "linear") or space not in (None, "srgb", "camera"):
         raise ValueError("encoding must be 'srgb' or 'linear', and space 'srgb' or 'camera'")
@@ -109,7 +104,7 @@ def open_photo(
         if raw.is_raw(path):
             if encoding == "srgb":
                 raise FileError("a RAW photo is linear; leave out the encoding")
-            balance = space == "srgb" or (expects_balance(model) if balance is None else balance)
+            balance = space == "srgb" or _expects_balance(model)
             photo = Photo(raw.develop(path, space == "srgb", balance), "linear", space)
         else:
             container = open_container(path)
@@ -135,7 +130,7 @@ def find_photos(path: Path) -> list[Path]:
     return photos
 
 
-def expects_balance(model: Any) -> bool:
+def _expects_balance(model: Any) -> bool:
     """Whether a perfect white reflector has equal channels for a model, as no raw sensor does."""
     if model is None or model.camera is None or model.quantity != "reflectance":
         return False
