@@ -7,9 +7,11 @@ import numpy as np
 
 from respectra._types import Array, Quantity
 from respectra.methods.base import Model
+from respectra.methods.calibration import calibrate
 from respectra.optics.camera import Camera
 from respectra.optics.resampling import checked_wavelengths
 from respectra.runtime.backends import device_of
+from respectra.runtime.errors import compare
 from respectra.runtime.program import Program
 from respectra.solvers.compute import Compute
 from respectra.solvers.training_set import TrainingSet
@@ -57,8 +59,15 @@ class Estimator(Model):
         compute = Compute(threads, device_of(spectra) if device is None else device)
         draft = self._draft()
         training, held_out = draft._sets(rgb, spectra, validation, mask, sample_weight, encoding)
-        draft._learn(draft._described(training, wavelengths, quantity), held_out, compute)
-        self.__dict__ = draft.__dict__
+        training = draft._described(training, wavelengths, quantity)
+        draft._learn(training, held_out, compute)
+        draft.calibration_ = calibrate(draft, training, held_out)
+        # What others attached to this object stays; scikit-learn counts on it. A subclass declares
+        # any private state on the class, so that a refit drops it.
+        attached = [
+            name for name in vars(self) if name[-1] != "_" and not hasattr(type(self), name)
+        ]
+        self.__dict__ = {name: vars(self)[name] for name in attached} | vars(draft)
         return self
 
     def fitted_clone(
@@ -86,12 +95,12 @@ class Estimator(Model):
             )
         total = entries = 0.0
         for image in data.images():
-            batch = replace(image, rgb=self._predict_knowing(image.rgb, image.spectra)).batch()
-            positive = batch.spectra > 0
-            errors = np.abs(batch.rgb - batch.spectra) / np.where(positive, batch.spectra, np.inf)
-            weights = 1.0 if batch.weights is None else batch.weights
-            total += float((weights * errors.sum(axis=1, dtype=float)).sum())
-            entries += float((weights * positive.sum(axis=1)).sum())
+            estimate = self._predict_knowing(image.rgb, image.spectra)
+            errors = compare(image.spectra, estimate, ["mrae"], per_pixel=True)["mrae"].map
+            counts = np.count_nonzero(image.spectra > 0, axis=-1) * image.valid
+            weights = counts if image.weights is None else counts * image.weights
+            total += float(np.sum(weights * errors, where=counts > 0, dtype=float))
+            entries += float(weights.sum())
         if not entries:
             raise ValueError("no spectrum has a positive value, so there is no relative error")
         return -total / entries

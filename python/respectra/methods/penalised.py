@@ -9,7 +9,6 @@ from respectra._types import Array
 from respectra.methods.estimator import Estimator
 from respectra.optics.camera import Camera
 from respectra.runtime.program import Program
-from respectra.runtime.stages.projection import Projection
 from respectra.solvers.compute import Compute
 from respectra.solvers.design import Design
 from respectra.solvers.engine import engine_for
@@ -21,7 +20,7 @@ from respectra.solvers.training_set import TrainingSet
 
 DEFAULT_MAX_SAMPLES = 250_000
 DEFAULT_MAX_ITER = 100
-DEFAULT_TOL = 1e-4
+DEFAULT_TOL = 2e-4
 
 
 @dataclass(frozen=True)
@@ -132,10 +131,7 @@ class PenalisedRegression(Estimator):
         self.left_out_ = self.left_out_ | {"dead_values": solution.dead_values}
         self.penalties_, self.penalty_scale_ = solution.penalties.copy(), solution.scale
         self._keep_colours(evidence.seen.sample.rgb)
-        features = evidence.design.features
-        return Program.of(
-            Projection(features=features, table=solution.table, brightness=solution.brightness)
-        )
+        return Program.of(solution.stage)
 
     def _settings(self, bands: int) -> Settings:
         return Settings(

@@ -52,14 +52,19 @@ class RBFNetwork(PenalisedRegression):
         self.n_centres, self.width, self.linear_continuation = n_centres, width, linear_continuation
 
     def _design(self, colours: Array) -> Design:
-        count = checked_count(self.n_centres, "n_centres")
-        monomials.check_terms(count + 1)
-        if not 0 < self.width < np.inf:
-            raise ValueError(f"width must be positive and finite, not {self.width!r}")
-        points = colours[: _COLOURS_PER_CENTRE * count].astype(float)
-        norms = np.linalg.norm(points, axis=1)
-        scale = np.quantile(norms, _BRIGHTEST_QUANTILE, method="higher")
-        centres = scale * kmeans(points[norms <= scale] / scale, count, self.random_state)
-        extent = max(np.linalg.norm(centres - centre, axis=1).max() for centre in centres) or scale
-        widths = np.full(len(centres), self.width * extent / np.sqrt(2 * len(centres)))
-        return Design.rotated(Radial(centres, widths), colours)
+        features = radial_features(colours, self.n_centres, self.width, self.random_state)
+        return Design.rotated(features, colours)
+
+
+def radial_features(colours: Array, n_centres: int, width: float, random_state: Any) -> Radial:
+    """`RBFNetwork`'s features for finite (n, channels) colours, which are in random order."""
+    count = checked_count(n_centres, "n_centres")
+    monomials.check_terms(count + 1)
+    if not 0 < width < np.inf:
+        raise ValueError(f"width must be positive and finite, not {width!r}")
+    points = colours[: _COLOURS_PER_CENTRE * count].astype(float)
+    norms = np.linalg.norm(points, axis=1)
+    scale = np.quantile(norms, _BRIGHTEST_QUANTILE, method="higher") or 1.0
+    centres = scale * kmeans(points[norms <= scale] / scale, count, random_state)
+    extent = max(np.linalg.norm(centres - centre, axis=1).max() for centre in centres) or scale
+    return Radial(centres, np.full(len(centres), width * extent / np.sqrt(2 * len(centres))))

@@ -63,7 +63,7 @@ class LinearRegression(_MonomialRegression):
         super().__init__(loss, penalty, floor, max_samples, max_iter, tol, camera, random_state)
 
     def _design(self, colours: Array) -> Design:
-        return Design.rotated(Polynomial.complete(colours.shape[1], 1), colours)
+        return Design.polynomial(colours, 1)
 
 
 class PolynomialRegression(_MonomialRegression):

@@ -13,9 +13,11 @@ from respectra.runtime.packing import pack
 
 # Past this, rotating a pixel's features would cost more than the rest of a least-squares fit.
 _MOST_ROTATED_TERMS = 256
-_ROTATION_PIXELS = 1024
+_ROTATION_PIXELS, _BASIS_PIXELS = 1024, 8192
 # A missing dimension, as in grey images, must not be stretched until rounding fills it.
 _LEAST_SPREAD = 1e-4
+# A fifth of the precision that predictions promise.
+_MOST_BASIS_ERROR = 2e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,11 @@ class Design:
 
     @classmethod
     def polynomial(cls, colours: Array, order: int | None) -> "Design":
-        """Every monomial up to `order`, of whitened `colours` (n, channels)."""
-        return cls(Polynomial.complete(colours.shape[1], order, _whitening_basis(colours)))
+        """Every monomial up to `order`, whitened over `colours`, which are in random order."""
+        plain = Polynomial.complete(colours.shape[1], order)
+        if plain.order == 1:
+            return cls.rotated(plain, colours)
+        return cls(Polynomial(plain.exponents, _whitening_basis(colours[:_BASIS_PIXELS])))
 
     @classmethod
     def rotated(cls, features: Features, colours: Array) -> "Design":
@@ -79,6 +84,27 @@ class Design:
     def table(self, coefficients: Array) -> Array:
         """(terms, bands) coefficients of the columns, as those of the features."""
         return coefficients if self.rotation is None else self.rotation @ coefficients
+
+    def for_prediction(self, coefficients: Array, colours: Array) -> tuple[Features, Array]:
+        """Features and a table that the float32 kernels get right on such (n, channels) colours.
+
+        They notice terms that cancel, but not channels that cancel in the change of basis, as many
+        alike channels do. A polynomial that depends on that goes back to the plain channels.
+        """
+        features, table = self.features, self.table(coefficients)
+        if not isinstance(features, Polynomial) or features.basis is None:
+            return features, table
+        single, plain = colours.astype(np.float32), Polynomial(features.exponents)
+        exact, rounded = (
+            expand(plain, (single @ features.basis.astype(dtype)).astype(float), 1) @ table
+            for dtype in (np.float64, np.float32)
+        )
+        errors, peaks = np.abs(rounded - exact).max(axis=1), np.abs(exact).max(axis=1)
+        if (errors <= _MOST_BASIS_ERROR * peaks).all():
+            return features, table
+        scale = 2.0 ** -np.frexp(np.abs(single).max())[1]
+        change = monomials.substitution_matrix(features.exponents, features.basis / scale)
+        return Polynomial(features.exponents, scale * np.eye(features.channels)), change @ table
 
     def penalty(self, scale: float) -> "Penalty":
         """The thesis's penalty, on the coefficients of plain features of `pixel / scale`."""

@@ -83,9 +83,11 @@ def gather(
     guard = _guard(seen.sample, design, settings, engine)
     kept, held = _divided(training, validation, earlier, settings)
     if settings.loss == "relad":
+        if settings.max_samples < design.terms:
+            raise ValueError(f"max_samples must be at least the model's {design.terms} terms")
         everything = Reservoir.of(training, settings.max_samples, settings.seed)
         size = min(_SEARCH_PIXELS, settings.max_samples)
-        fitting = kept and Reservoir.of(kept, size, settings.seed)
+        fitting = settings.penalty is None and kept and Reservoir.of(kept, size, settings.seed)
     else:
         statistic = partial(_equations, design, guard, settings.loss in RELATIVE_LOSSES, engine)
         fitting = kept and kept.total(statistic)

@@ -1,6 +1,8 @@
 """Sufficient statistics for weighted least squares."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,10 +26,10 @@ class NormalEquations:
     moments: Array
     index: Array
     rhs: Array
-    mass: Array
-    left_out: Array
-    deviation: Array
-    brightness: tuple[float, float]
+    mass: Any = 0.0
+    left_out: Any = 0.0
+    deviation: Any = 0.0
+    brightness: tuple[float, float] = (0.0, math.inf)
 
     def __add__(self, other: "NormalEquations") -> "NormalEquations":
         names = ("moments", "rhs", "mass", "left_out", "deviation")

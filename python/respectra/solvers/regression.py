@@ -8,6 +8,7 @@ import numpy as np
 from respectra._types import Array
 from respectra.runtime.expansions import expand
 from respectra.runtime.features import Polynomial, Radial
+from respectra.runtime.stages.projection import Projection
 from respectra.solvers.batch import Batch
 from respectra.solvers.engine import Engine, Pixels
 from respectra.solvers.evidence import Evidence, Settings
@@ -18,10 +19,10 @@ from respectra.solvers.progress import progress
 from respectra.solvers.relad import Relad
 
 _RIDGE_STRENGTHS = strengths(-18, 0)
-_LASSO_STRENGTHS = strengths(-9, 0)
+_LASSO_STRENGTHS = strengths(-9, -1)
 # A searched penalty sees bright colours at about a third, so that each higher degree costs more.
 _PENALTY_SCALE = 3.0
-_PROBE_PIXELS = 4096
+_PROBE_PIXELS, _CHECKED_PIXELS = 4096, 256
 # As in math/stages/projection.hpp: a pixel whose terms cancel more is predicted in float64.
 _MOST_CANCELLATION = 600
 _MOST_FLOAT64_SHARE = 0.004
@@ -33,13 +34,9 @@ _MEDIAN_PER_SIGMA = 0.6745
 
 @dataclass(frozen=True)
 class Solution:
-    """A (terms, bands) `table` for the design's features, to be continued outside `brightness`.
+    """`penalties` (bands,) apply to the coefficients of plain features of `pixel / scale`."""
 
-    `penalties` (bands,) apply to the coefficients of plain features of `pixel / scale`.
-    """
-
-    table: Array
-    brightness: tuple[float, float]
+    stage: Projection
     penalties: Array
     scale: float
     dead_values: int
@@ -66,9 +63,11 @@ class Solver:
         brightness = self._range(*equations.brightness)
         if searched:
             brightness = self._trusted(coefficients, brightness)
-        table = self._design.table(coefficients[0])
+        colours = self._colours[:_CHECKED_PIXELS]
+        features, table = self._design.for_prediction(coefficients[0], colours)
+        stage = Projection(features=features, table=table, brightness=brightness)
         scale = self._scale if searched else 1.0
-        return Solution(table, brightness, penalties, scale, int(equations.left_out.sum()))
+        return Solution(stage, penalties, scale, int(equations.left_out.sum()))
 
     def _ridge(self) -> tuple[Array, Array, NormalEquations]:
         engine, penalty, given = self._engine, self._penalty, self._settings.penalty

@@ -10,12 +10,12 @@ import numpy as np
 from respectra._types import Array
 from respectra.solvers.design import Penalty
 from respectra.solvers.engine import Engine, Pixels
+from respectra.solvers.normal_equations import NormalEquations
 
 # Algorithm 1's epsilon, as a share of a typical coefficient.
 _LEAST_COEFFICIENT = 1e-6
-# Each step minimises a quadratic that lies above the objective and touches it. Any multiple of the
-# step below 2 therefore also descends, and this one needs about half as many iterations.
-_OVERSHOOT = 1.7
+# Reweighting the penalty needs no pass over the pixels, so it is repeated after each.
+_PENALTY_ROUNDS = 3
 _PATH_ITERATIONS, _PATH_TOLERANCE = 12, 2e-3
 
 
@@ -63,16 +63,26 @@ class Relad:
         `amounts` broadcast to (problems, terms, bands). Algorithm 1 scales its weights by the
         errors' `spread`, which is to divide the amounts by it.
         """
-        before, solution = np.inf, current
+        before, solution, run = np.inf, current, np.full(self.unit.shape, -1.0)
         for _ in steps:
             equations = self._pixels.accumulate(relative=True, current=current)
-            magnitudes = np.abs(self._penalty.penalised(current))
             effective = amounts if spread is None else amounts / spread(current)
-            ridge = effective / np.maximum(magnitudes, self._least)
-            ridge = ridge + self._penalty.least(equations.diagonal)
-            solution = self._engine.solve(equations, self._penalty, ridge)
+            magnitudes = np.abs(self._penalty.penalised(current))
             objective = equations.deviation + (effective * magnitudes).sum(axis=1)
+            previous, solution = solution, self._step(equations, effective, magnitudes)
             if (np.abs(before - objective) <= tolerance * objective).all():
                 break
-            before, current = objective, current + _OVERSHOOT * (solution - current)
+            # Nesterov's momentum, dropped whenever the objective rises. It leaves the fixed point
+            # where it is, and gets there in about a third of the iterations.
+            run = np.where(objective > before, 0, run + 1)
+            momentum = (run + 1) / (run + 3) * (run > 0)
+            before, current = objective, solution + momentum[:, None] * (solution - previous)
+        return solution
+
+    def _step(self, equations: NormalEquations, amounts: Array, magnitudes: Array) -> Array:
+        least = self._penalty.least(equations.diagonal)
+        for _ in range(_PENALTY_ROUNDS):
+            ridge = amounts / np.maximum(magnitudes, self._least) + least
+            solution = self._engine.solve(equations, self._penalty, ridge)
+            magnitudes = np.abs(self._penalty.penalised(solution))
         return solution

@@ -1,6 +1,7 @@
 """Training input as people bring it, matched up and decoded. Nothing is read until it is needed."""
 
 import math
+import mmap
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +13,12 @@ from respectra._types import Array, Quantity
 from respectra.optics.camera import MOST_CHANNELS, Camera
 from respectra.optics.encodings import decode
 from respectra.optics.resampling import checked_wavelengths
-from respectra.runtime.backends import to_host
 from respectra.runtime.adapters import adapter_for
+from respectra.runtime.backends import to_host
 
 # A stack of images smaller than this is read many images at a time.
 _LEAST_IMAGE_PIXELS = 1024
+_LEAST_RELEASED_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,16 @@ class Scene:
                     "sample_weight must be finite and not negative; 0 leaves a pixel out"
                 )
         return rgb, spectra, np.logical_and.reduce(masks) if masks else None, weights
+
+    def release(self) -> None:
+        """Give back the pages of large memory maps, which would count as this process's memory."""
+        for values in (self.rgb, self.spectra):
+            # A copy-on-write map would lose its changes.
+            shared = isinstance(values, np.memmap) and values.mode in ("r", "r+", "w+")
+            while shared and isinstance(values, np.ndarray):
+                values = values.base
+            if shared and isinstance(values, mmap.mmap) and len(values) >= _LEAST_RELEASED_BYTES:
+                values.madvise(mmap.MADV_DONTNEED)
 
     def _take(self, values: Any, pixels: slice | Array) -> Array:
         start, stop = (

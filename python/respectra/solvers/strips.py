@@ -49,7 +49,9 @@ def visit(scenes: Any, strips: Iterable[Strip]) -> Iterator[tuple[Scene, Strip]]
     """Each strip that has usable pixels, with its scene, which is fetched once for all of them."""
     for number, group in groupby((s for s in strips if s.count), lambda strip: strip.scene):
         scene = scenes[number]
-        yield from ((scene, strip) for strip in group)
+        for strip in group:
+            yield scene, strip
+            scene.release()
 
 
 def total(

@@ -27,11 +27,11 @@ class Summary:
     @classmethod
     def of(cls, sample: Batch) -> "Summary":
         magnitudes = np.abs(sample.spectra)
-        levels = magnitudes.mean(axis=1, dtype=float)
+        levels = np.einsum("ij->i", magnitudes, dtype=float) / magnitudes.shape[1]
         shares = np.minimum(np.quantile(levels, _BRIGHTEST_QUANTILE, method="lower") / levels, 1)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         mean = np.einsum("i,ij->j", shares * weights / weights.sum(), magnitudes)
-        norms = np.abs(sample.rgb).sum(axis=1, dtype=float)
+        norms = np.einsum("ij->i", np.abs(sample.rgb), dtype=float)
         low, high = np.quantile(norms, [1 - _BRIGHTEST_QUANTILE, _BRIGHTEST_QUANTILE])
         return cls(float(mean.mean()), mean, (float(low), float(high)))
 
