@@ -1,6 +1,6 @@
-"""Rebuild the bundled prior and default model: `python -m scripts.build_bundled`.
+"""Rebuild the bundled tables, prior and default model: `python -m scripts.build_bundled`.
 
-Only the reflectances in `prior_sources` train them. No scene does.
+Only the reflectances in `prior_sources` train the last two. No scene does.
 """
 
 from dataclasses import replace
@@ -10,13 +10,16 @@ import numpy as np
 from respectra.methods.default import MODEL_PATH
 from respectra.methods.for_camera import DEFAULT_NOISE, PRIOR_PATH, from_prior
 from respectra.optics.balance import bare_camera, lit_camera
+from respectra.optics.illuminants import colour_science
 from respectra.optics.prior import SurfacePrior, to_logits
+from respectra.optics.standards import STANDARDS_PATH
 from respectra.runtime import model_file
 from respectra.runtime.program import Program
 from respectra.solvers.kmeans import kmeans
 from respectra.solvers.neighbours import nearest
 from scripts.prior_sources import KNOTS, sources
 
+CHART = "BabelColor Average"
 COMPONENTS, RANK = 48, 14
 VARIANTS = 30_000
 # The spreads of a variant's shift in nanometres, of the logarithm of its contrast, and of its
@@ -90,7 +93,28 @@ def default_model(prior, random, effort=4):
     return model
 
 
+def write_standards():
+    colour = colour_science()
+    cameras = {name: colour.MSDS_CMFS[name] for name in colour.MSDS_CMFS if name.startswith("CIE")}
+    kinds = {
+        "camera": cameras | dict(colour.MSDS_CAMERA_SENSITIVITIES),
+        "light": dict(colour.SDS_LIGHT_SOURCES) | dict(colour.SDS_ILLUMINANTS),
+        "chart": {
+            CHART: colour.colorimetry.sds_and_msds_to_msds(
+                list(colour.SDS_COLOURCHECKERS[CHART].values())
+            )
+        },
+    }
+    tables = {
+        f"{kind}:{name}": np.c_[curves.wavelengths, curves.values]
+        for kind, named in kinds.items()
+        for name, curves in named.items()
+    }
+    np.savez_compressed(STANDARDS_PATH, **tables)
+
+
 def main():
+    write_standards()
     random = np.random.default_rng(0)
     prior = fit_prior(sources(), random)
     for path, content in (PRIOR_PATH, prior), (MODEL_PATH, default_model(prior, random)):

@@ -9,8 +9,8 @@ from respectra._types import Array
 from respectra.methods.for_camera import DEFAULT_NOISE, CameraModel, bundled_prior, from_prior
 from respectra.optics.camera import Camera
 from respectra.optics.encodings import decode
-from respectra.optics.illuminants import colour_science
 from respectra.optics.resampling import DEFAULT_WAVELENGTHS, checked_wavelengths, resampling_matrix
+from respectra.optics.standards import colour_checker
 from respectra.solvers.chart_camera import estimate_sensitivities
 
 _LEAST_PATCHES, _MOST_PATCHES = 12, 5000
@@ -63,8 +63,7 @@ def for_chart(
 
 def _patches(reflectances: Any, wavelengths: Any) -> Array:
     if reflectances is None:
-        chart = list(colour_science().SDS_COLOURCHECKERS["BabelColor Average"].values())
-        reflectances, wavelengths = [patch.values for patch in chart], chart[0].wavelengths
+        wavelengths, reflectances = colour_checker()
     grid = DEFAULT_WAVELENGTHS if wavelengths is None else checked_wavelengths(wavelengths)
     patches = checked_array(reflectances, "reflectances", (None, len(grid)))
     if not _LEAST_PATCHES <= len(patches) <= _MOST_PATCHES:

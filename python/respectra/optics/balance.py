@@ -9,9 +9,13 @@ from respectra._storable import checked_array
 from respectra._types import Array
 from respectra.optics.camera import Camera
 from respectra.optics.encodings import SRGB_TO_XYZ, XYZ_TO_SRGB
-from respectra.optics.illuminants import colour_science, illuminant_power
+from respectra.optics.illuminants import illuminant_power
 
 _SRGB = "srgb"
+# From XYZ to the sharpened cone responses in which the ICC adapts to a white point.
+_BRADFORD = np.array(
+    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
+)
 
 
 def bare_camera(camera: Any) -> Camera:
@@ -38,7 +42,7 @@ def lit_camera(camera: Camera, illuminant: Any, white: Any) -> Camera:
     if white is None:
         return replace(camera, sensitivities=curves / np.abs(curves.sum(axis=0)).max())
     if _is_standard_srgb(camera):
-        cones = SRGB_TO_XYZ @ colour_science().adaptation.CAT_BRADFORD.T
+        cones = SRGB_TO_XYZ @ _BRADFORD.T
         curves = _balanced(curves @ cones) * cones.sum(axis=0) @ np.linalg.inv(cones)
     return replace(camera, sensitivities=_balanced(curves) * _checked_white(white, camera.channels))
 
