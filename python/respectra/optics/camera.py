@@ -7,23 +7,23 @@ import numpy as np
 
 from respectra._storable import Storable
 from respectra._types import Array
-from respectra.optics.illuminants import colour_science
 from respectra.optics.resampling import (
     DEFAULT_WAVELENGTHS,
     checked_wavelengths,
     resample_curves,
 )
+from respectra.optics.standards import standard_table
 
 MOST_CHANNELS = 32
 
-# Each name's table and key in colour-science.
+# Each name's standard table.
 _NAMED = {
-    "cie1931": ("MSDS_CMFS", "CIE 1931 2 Degree Standard Observer"),
-    "cie1964": ("MSDS_CMFS", "CIE 1964 10 Degree Standard Observer"),
-    "cie2015-2": ("MSDS_CMFS", "CIE 2015 2 Degree Standard Observer"),
-    "cie2015-10": ("MSDS_CMFS", "CIE 2015 10 Degree Standard Observer"),
-    "nikon-d5100": ("MSDS_CAMERA_SENSITIVITIES", "Nikon 5100 (NPL)"),
-    "sigma-sd-merrill": ("MSDS_CAMERA_SENSITIVITIES", "Sigma SDMerill (NPL)"),
+    "cie1931": "CIE 1931 2 Degree Standard Observer",
+    "cie1964": "CIE 1964 10 Degree Standard Observer",
+    "cie2015-2": "CIE 2015 2 Degree Standard Observer",
+    "cie2015-10": "CIE 2015 10 Degree Standard Observer",
+    "nikon-d5100": "Nikon 5100 (NPL)",
+    "sigma-sd-merrill": "Sigma SDMerill (NPL)",
 }
 CAMERA_NAMES = tuple(_NAMED)
 
@@ -66,8 +66,7 @@ class Camera(Storable):
         """
         if name.lower() not in _NAMED:
             raise ValueError(f"unknown camera {name!r}; choose from {', '.join(_NAMED)}")
-        table, key = _NAMED[name.lower()]
-        measured = cls.of(getattr(colour_science(), table)[key])
+        measured = cls(*standard_table("camera", _NAMED[name.lower()]))
         grid = DEFAULT_WAVELENGTHS if wavelengths is None else checked_wavelengths(wavelengths)
         curves = np.concatenate(
             [resample_curves(measured.wavelengths, measured.sensitivities, [at]) for at in grid]

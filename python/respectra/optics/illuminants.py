@@ -10,6 +10,7 @@ import numpy as np
 from respectra._storable import checked_array
 from respectra._types import Array
 from respectra.optics.resampling import checked_wavelengths, interpolation_matrix, resample_curves
+from respectra.optics.standards import standard_names, standard_table
 
 _SECOND_RADIATION_CONSTANT = 1.4388e7  # nm K
 # Standard tables are sampled at a grid's own wavelengths, as the CIE prescribes, unless they have
@@ -50,16 +51,13 @@ def illuminant_power(illuminant: Any, wavelengths: Any) -> Array:
 
 
 def _named(name: str, grid: Array) -> Array:
-    colour = colour_science()
-    for table in (colour.SDS_ILLUMINANTS, colour.SDS_LIGHT_SOURCES):
-        names = {known.upper(): known for known in table}
-        # F2 and FL2 are the same lamp.
-        found = names.get(name.upper()) or names.get(name.upper().replace("F", "FL", 1))
-        if found:
-            curve = table[found]
-            if found.rstrip("0123456789") in _SMOOTH:
-                return curve.values @ interpolation_matrix(curve.wavelengths, grid)
-            return _measured(curve.wavelengths, curve.values, grid)
+    names = {known.upper(): known for known in standard_names("light")}
+    # F2 and FL2 are the same lamp.
+    if found := names.get(name.upper()) or names.get(name.upper().replace("F", "FL", 1)):
+        wavelengths, power = standard_table("light", found)
+        if found.rstrip("0123456789") in _SMOOTH:
+            return power[:, 0] @ interpolation_matrix(wavelengths, grid)
+        return _measured(wavelengths, power[:, 0], grid)
     raise ValueError(
         f"unknown illuminant {name!r}; use a CIE name such as D65, D50, A, E, FL2 or LED-B3, "
         "a temperature in kelvin, or a measured curve"
