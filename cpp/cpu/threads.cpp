@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "cpu/thread_limit.hpp"
+
 #ifdef __linux__
 #include <sched.h>
 #endif
@@ -26,12 +28,25 @@ int usable_processors() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
-}  // namespace
-
-int default_thread_count() {
+int environment_thread_count() {
   const char* text = std::getenv("OMP_NUM_THREADS");
   const int limit = text ? std::atoi(text) : 0;
   return limit > 0 ? std::min(limit, usable_processors()) : usable_processors();
+}
+
+// Zero while the environment decides.
+std::atomic<int> chosen_thread_count{0};
+
+}  // namespace
+
+int default_thread_count() {
+  const int chosen = chosen_thread_count.load(std::memory_order_relaxed);
+  return chosen > 0 ? std::min(chosen, usable_processors()) : environment_thread_count();
+}
+
+void set_default_thread_count(int threads) {
+  // threadpoolctl ends a limit by setting the count that it first saw, which must not then stick.
+  chosen_thread_count = threads == environment_thread_count() ? 0 : threads;
 }
 
 int Workers::count_for(std::int64_t tasks) const {

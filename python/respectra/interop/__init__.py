@@ -1,0 +1,1 @@
+"""Ways into the same kernels from other libraries. Each module loads when it is first needed."""
