@@ -137,6 +137,17 @@ def _compile_view(array):
     return lambda array: (array.ctypes.data, element) + ones + array.shape + zeros + array.strides  # noqa: RUF005
 
 
+def _output(model: Any, rgb: Any, out: Any) -> Any:
+    """`out`, or a new float32 array."""
+
+
+@overload(_output)
+def _compile_output(model, rgb, out):
+    if _is_none(out):
+        return lambda model, rgb, out: np.empty((*rgb.shape[:-1], model.bands), np.float32)
+    return lambda model, rgb, out: out
+
+
 def _encoding_code(encoding: Any) -> Any:
     """The C API's constant. An unknown name gives one that it refuses."""
 
@@ -168,7 +179,7 @@ def _compile_predict(model, rgb, out=None, threads=1, encoding=None, level=None)
     _check_arrays(rgb, out)
 
     def predict(model, rgb, out=None, threads=1, encoding=None, level=None):
-        spectra = np.empty(rgb.shape[:-1] + (model.bands,), np.float32) if out is None else out  # noqa: RUF005
+        spectra = _output(model, rgb, out)
         options = (
             np.int32(0 if threads is None else threads),
             np.int32(_encoding_code(encoding)),

@@ -41,7 +41,8 @@ def predict(model: Model, rgb: Any, *, channel_axis: Any = None, **options: Any)
             return xr.DataArray(data, coords, [name for name in dims if name != WAVELENGTH])
         return xr.DataArray(data, coords | grid, dims, model.quantity, {"quantity": model.quantity})
 
-    return converted(answer, labelled)
+    out = options.get("out")
+    return converted(answer, labelled, out if isinstance(out, xr.DataArray) else None)
 
 
 def training_array(array: Any) -> Any:
