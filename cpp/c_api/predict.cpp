@@ -85,6 +85,16 @@ Image image_of(const respectra_image& view) {
   return image;
 }
 
+// Whether this thread is working through a large output piece by piece, a row to a call, say. Such
+// pieces would each fit the cache, but reading the lines they replace would double the traffic.
+bool continues_long_run(Extent written) {
+  constexpr std::uintptr_t kLeastPiece = 8 << 10, kLeastRun = 1 << 20;
+  if (written.end - written.begin < kLeastPiece) return false;
+  static thread_local Extent run{};
+  run = {written.begin == run.end ? run.begin : written.begin, written.end};
+  return written.begin - run.begin >= kLeastRun;
+}
+
 void run(const respectra_model& model, const respectra_image& pixels,
          const respectra_image& spectra, const respectra_options& options) {
   check_shapes(model.program, pixels, spectra);
@@ -96,7 +106,8 @@ void run(const respectra_model& model, const respectra_image& pixels,
   expect(read.end <= written.begin || written.end <= read.begin,
          "the spectra overlap the pixels, which they would overwrite; give them their own memory",
          RESPECTRA_OVERLAP);
-  const Job job{image_of(pixels), image_of(spectra), srgb, level};
+  Job job{image_of(pixels), image_of(spectra), srgb, level};
+  job.spectra.part_of_more = continues_long_run(written);
   predict(model.program, job, {options.threads, nullptr});
 }
 

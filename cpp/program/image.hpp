@@ -74,6 +74,8 @@ struct Image {
   Element element;
   // Whether values are stored in the other byte order. Only input may be.
   bool swapped = false;
+  // Whether this is a piece of an output too large to be worth leaving in the cache.
+  bool part_of_more = false;
   std::int64_t channel_stride;
   std::int64_t pixels = 1;
   int rank = 1;

@@ -6,11 +6,16 @@ Each name loads on first use, so that importing the package costs almost nothing
 import importlib
 from typing import Any
 
+# threadpoolctl limits only the libraries that it knows of when a limit begins.
+from respectra.interop import threadpools as _threadpools  # noqa: F401
+
 __version__ = "0.1.0"
 
 _MODULES = {"evaluation": "evaluation", "metrics": "evaluation.metrics"}
 _NAMES = {
     "_core": "instruction_set instruction_sets set_instruction_set",
+    "interop.export": "export get_cmake_dir get_include get_library_dir",
+    "interop.sklearn": "PolynomialExpansion RadialExpansion RootPolynomialExpansion",
     "io": "Cube read_camera read_chart read_cube read_illuminant read_image write_cube",
     "methods.a_plus": "APlus OracleAPlus",
     "methods.a_plus_plus": "APlusPlus",
@@ -42,13 +47,6 @@ _NAMES = {
     "solvers.ridge": "batched_ridge",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
-# The package that defines an array type, and our module for it.
-_ARRAY_ADAPTERS = {
-    "cupy": "interop.cupy",
-    "dask": "interop.dask",
-    "torch": "interop.torch",
-    "xarray": "interop.xarray",
-}
 
 __all__ = sorted([*_MODULES, *_HOMES])
 

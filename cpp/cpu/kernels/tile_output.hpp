@@ -26,7 +26,7 @@ class TileWriter {
         draining_(filling_ + buffer_bytes(bands)),
         unconverted_(draining_ + buffer_bytes(bands)),
         planes_(bands, image.channel_stride) {
-    drain.streaming = image.pixels * pixel_bytes_ > kMostCachedBytes;
+    drain.streaming = image.part_of_more || image.pixels * pixel_bytes_ > kMostCachedBytes;
     drain.bytes_per_pixel = (pixel_bytes_ + kLine - 1) / kLine * kLine;
   }
 

@@ -12,7 +12,7 @@ from respectra.methods import folding
 from respectra.optics.camera import Camera
 from respectra.optics.resampling import checked_wavelengths
 from respectra.runtime import backends, reference
-from respectra.runtime.adapters import adapter_for
+from respectra.runtime.adapters import adapter_for, adapter_for_out, numba_type
 from respectra.runtime.program import Program
 from respectra.runtime.requests import spectra_shape
 
@@ -114,11 +114,13 @@ class Model(Storable):
             if spectra is not None:
                 return spectra
         options.update(out=out, threads=threads, encoding=encoding)
-        if options.pop("return_uncertainty", False):
+        adapter = (type(rgb) is not np.ndarray and adapter_for(rgb)) or adapter_for_out(out)
+        # Adapters call back with NumPy or CuPy arrays, and convert every part of the answer.
+        if (not adapter or backends.on_device(rgb)) and options.pop("return_uncertainty", False):
             from respectra.methods.uncertainty import predict_with_uncertainty
 
             return predict_with_uncertainty(self, rgb, **options)
-        if type(rgb) is not np.ndarray and (adapter := adapter_for(rgb)):
+        if adapter:
             return adapter.predict(self, rgb, **options)
         self._check_colour_space(rgb)
         return self._predict_along(np.asarray(rgb), **options)
@@ -169,6 +171,10 @@ class Model(Storable):
             if deep and isinstance(value, Model):
                 params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
         return params
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba_type()
 
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters
