@@ -224,6 +224,19 @@ def test_our_estimators_fit_the_same_when_every_pixel_is_streamed():
     assert held.values()[3] == pytest.approx(-model.score(CAMERA.observe(cubes[3]), cubes[3]), 1e-5)
 
 
+def test_wrappers_and_the_oracle_run_by_name_or_as_objects():
+    stale = rs.LinearRegression(loss="ls", camera=synthetic.camera(4))
+    methods = {
+        "named": "corrected/lr,loss=ls",
+        "object": rs.PlausibleCorrection(stale),
+        "a+": "a+,n_representatives=16",
+        "oracle": "oracle-a+,n_representatives=16",
+    }
+    results = ev.vary_exposure(methods, contenders.scenes(), [2], camera=CAMERA, splits="single")
+    assert results.mean(method="named") == results.mean(method="object")
+    assert results.mean(method="oracle") < results.mean(method="a+")
+
+
 def test_a_dask_cluster_gives_the_same_scores(tmp_path):
     distributed = pytest.importorskip("distributed")
     folder = contenders.write_scenes(tmp_path / "cubes")

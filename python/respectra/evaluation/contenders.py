@@ -161,11 +161,12 @@ def _instance(source: Any, options: dict[str, Any], camera: Camera, seed: int) -
         if getattr(source, "camera", None) not in (None, camera):
             raise ValueError("this fitted model is for another camera; pass camera=model.camera")
         return source
-    model = inner = copy.deepcopy(source)
-    while isinstance(getattr(inner, "model", None), Model):
-        inner = inner.model
-    if isinstance(inner, Model):
-        inner.camera = camera
+    model = copy.deepcopy(source)
+    if isinstance(model, Model):
+        model.camera = camera
+        for inner in model.get_params().values():
+            if isinstance(inner, Model) and not hasattr(inner, "program_"):
+                inner.camera = camera
     return model
 
 

@@ -12,9 +12,12 @@ from respectra.evaluation.studies import Study
 from respectra.evaluation.tables import MRAE, MRAE_99, Table
 from respectra.evaluation.trials import Setup
 from respectra.io import read_camera
+from respectra.methods.catalogue import METHODS
 
 #: What a fit sees in the sweeps of cameras, orders, K and M, unless the plan is full.
 SWEEP_PIXELS = 150_000
+#: The sample that a global RELAD fit iterates on, unless the plan is full.
+RELAD_PIXELS = 60_000
 
 _LOSSES = {"LS": "ls", "LS per channel": "ls-per-channel", "RELS": "rels", "RELAD": "relad"}
 _REGRESSIONS = {"LR": "lr", "RPR": "rpr", "A+": "a+", "RBFN": "rbfn", "PR": "pr"}
@@ -27,6 +30,7 @@ _SOURCES = {
     },
     "RBFN (RELS), unguarded": "rbfn,loss=rels,linear_continuation=false",
     "PR (RELS), unguarded": "pr,loss=rels,linear_continuation=false",
+    "LR (RELS), 3 x 3 patches": "lr,loss=rels,patch=3",
     "Sparse coding": "sparse-coding",
     "Oracle A+ (LS)": "oracle-a+,loss=ls",
     "A++": "a++",
@@ -40,7 +44,6 @@ _SOURCES = {
     _REDUCED: "hscnn-r,n_blocks=2,n_filters=32,n_steps=600,batch_size=8,patch_size=32",
 }
 _BASELINE = ("LR (LS)", "A+ (LS)", "RBFN (LS)", "PR (LS)", _DEEP)
-_NOT_PER_PIXEL = ("SceneNet", _DEEP, _REDUCED)
 
 
 def plan(
@@ -49,7 +52,7 @@ def plan(
     """Every table for the first data set, and the main comparisons for the others.
 
     Tables are named "data/table", and come cheapest and most wanted first. The camera tables need
-    the RIT `database`. `full` adds the thesis's HSCNN-R to its tables, and lifts `SWEEP_PIXELS`.
+    the RIT `database`. `full` adds the thesis's HSCNN-R to its tables, and lifts the two caps.
     """
     first, *others = suites = [_Suite(setup, full) for setup in setups]
     if len({suite.prefix for suite in suites}) < len(suites):
@@ -90,7 +93,11 @@ class _Suite:
         return self.setup.single() if self.full else self.setup.single().capped(SWEEP_PIXELS)
 
     def methods(self, *labels: str) -> list[Method]:
-        return [Method(label, _SOURCES[label]) for label in labels if self.full or label != _DEEP]
+        def source(label: str) -> str:
+            is_bounded = not self.full and "RELAD" in label and not label.startswith("A+")
+            return _SOURCES[label] + f",max_samples={RELAD_PIXELS}" * is_bounded
+
+        return [Method(label, source(label)) for label in labels if self.full or label != _DEEP]
 
     def core(self) -> Iterator[Study]:
         baseline = studies.accuracy(self.methods(*_BASELINE), self.setup)
@@ -165,6 +172,11 @@ class _Suite:
             *(f"{name} (RELS)" for name in _REGRESSIONS),
             *("A++", "PixelNet", "SceneNet", _DEEP if self.full else _REDUCED),
         )
+        bakeable = [m for m in methods if m.label not in ("PixelNet", "SceneNet", _DEEP, _REDUCED)]
+        methods += self.methods("LR (RELS), 3 x 3 patches")
+        # A method that joins the catalogue joins this table too.
+        named = {source.partition(",")[0] for source in _SOURCES.values()}
+        methods += [Method(label, name) for name, label in METHODS.items() if name not in named]
         title = "Every method: MRAE % at k times the exposure, and more at k = 1"
         study = _titled(studies.exposure(methods, single), "methods", title)
         yield replace(study, statistics=(MRAE,), fill=_with_speed)
@@ -173,8 +185,7 @@ class _Suite:
                 "as fitted": single.trials(method),
                 "baked": single.trials(method, variant="baked"),
             }
-            for method in methods
-            if method.label not in (*_NOT_PER_PIXEL, "PixelNet")
+            for method in bakeable
         }
         statistics = [replace(statistic, best=None) for statistic in (MRAE, MRAE_99, tables.SPEED)]
         yield Study("baking", "The cost and gain of baking", single.describe(), grid, statistics)
