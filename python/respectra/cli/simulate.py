@@ -16,7 +16,6 @@ import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from respectra._files import replacing
 from respectra.cli import options
 from respectra.cli.messages import printable, progress
 
@@ -127,6 +126,8 @@ def _write(target: Path, format: str, photograph: Photograph) -> None:
     import imagecodecs
     import numpy as np
     import tifffile
+
+    from respectra._files import replacing
 
     pixels = photograph.pixels
     channels = pixels.shape[2]
