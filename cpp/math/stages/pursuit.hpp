@@ -105,6 +105,12 @@ RESPECTRA_INLINE void pursue(const Pursuit& pursuit, Column<V> signal, const Cod
     column[t] = inverse;
     weights[t] = remove_part(residual, unit, dimensions);
     code.rows[t] = atom;
+    if (t + 1 == steps) break;
+    // Rounding leaves 1e-7 of the signal along the atoms so far: as much as a small residual has in
+    // common with the next atom.
+    for (int s = 0; s <= t; ++s) {
+      weights[s] += remove_part(residual, basis.from(s * dimensions), dimensions);
+    }
   }
   for (int t = steps - 1; t >= 0; --t) {
     const V weight = weights[t] * triangle[t * steps + t];
