@@ -15,6 +15,7 @@ import respectra as rs
 from benchmarks.timing import best_time
 from benchmarks.yardsticks import STANDARD_SIZE
 from respectra.cli import pictures, sample
+from respectra.io.description import set_aside
 from respectra.optics.encodings import decoding_table
 from tests.support.commands import peak_memory
 from tests.support.photos import DISPLAY_P3
@@ -37,9 +38,10 @@ def save_photo(path, size, **options):
 
 
 def write_bytes(path, count):
-    """The fastest way to write: the same small buffer, again and again."""
+    """The fastest way to write: into reserved space, from one buffer that stays in cache."""
     block = np.ones(2**21, np.uint8)
     with path.open("wb", buffering=0) as file:
+        set_aside(file, count)
         for start in range(0, count, len(block)):
             file.write(block[: count - start])
 

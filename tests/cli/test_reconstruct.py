@@ -184,7 +184,7 @@ def test_a_folder_on_a_cluster(terminal, pixels):
 
 
 def test_memory_does_not_follow_the_cube(tmp_path):
-    Image.new("RGB", (2000, 1500), "teal").save(tmp_path / "photo.jpg")
+    Image.new("RGB", (2400, 1600), "teal").save(tmp_path / "photo.jpg")
     peak = peak_memory("reconstruct", tmp_path / "photo.jpg", "-o", tmp_path / "cube.hdr")
     assert peak < (tmp_path / "cube.img").stat().st_size / 2
     (tmp_path / "cube.img").unlink()

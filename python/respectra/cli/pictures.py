@@ -216,13 +216,15 @@ def uncertainty(viewed: Viewed) -> Any:
     preview = _preview(viewed)
     _show(picture, cube, preview, "reconstruction")
     width = (field("upper") - field("lower")).mean(axis=2)
-    shown = _show(widths, cube, width, "width of the 90% interval", vmin=0, vmax=_limits(width)[1])
+    shown = _show(
+        widths, cube, width, "mean width of the 90% interval", vmin=0, vmax=_limits(width)[1]
+    )
     bar = widths.inset_axes((0, -0.07, 1, 0.04))
-    figure.colorbar(shown, bar, orientation="horizontal", label=f"{cube.quantity}, mean over bands")
+    figure.colorbar(shown, bar, orientation="horizontal")
     marks, keys = np.zeros((*width.shape, 4)), []
     for name, (label, colour) in _FLAGS.items():
         marks[field(name)] = (*to_rgb(colour), 1)
-        keys.append(Patch(color=colour, label=f"{label}: {field(name).mean():.1%}"))
+        keys.append(Patch(color=colour, label=f"{label}: {field(name).mean():.2%}"))
     _show(flags, cube, preview.mean(axis=2), cmap="gray", vmin=-255, vmax=300)
     _show(flags, cube, marks, "pixels not to trust")
     flags.legend(

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from respectra.methods.base import Model
 
 FORMATS = ("envi", "npy", "npz", "mat", "mat5", "mat7.3", "tiff", "hdf5", "zarr", "png")
-# Strips this small reuse their memory, where larger ones would be faulted in afresh each time.
-_STRIP_BYTES = 2**23
+# malloc reuses blocks of up to 32 MiB. Larger strips would be faulted in afresh each time.
+_STRIP_BYTES = 24 * 2**20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -95,7 +95,8 @@ class Job:
 
     def _strips(self, image: Any, encoding: Encoding) -> Iterator[Array]:
         model, dtype = self.model, self.writing["dtype"]
-        rows = None if model.halo else max(1, _STRIP_BYTES // (4 * image.shape[1] * model.bands))
+        row_bytes = image.shape[1] * model.bands * (8 if dtype == "float64" else 4)
+        rows = None if model.halo else max(1, _STRIP_BYTES // row_bytes)
         return model.predict_strips(image, encoding, rows, dtype=dtype, threads=self.threads)
 
 

@@ -52,11 +52,13 @@ def render() -> Array:
 
 def _paints() -> Array:
     from respectra.optics.balance import bare_camera, lit_camera
-    from respectra.optics.illuminants import colour_science
+    from respectra.optics.resampling import resampling_matrix
+    from respectra.optics.standards import colour_checker
 
     camera = lit_camera(bare_camera("srgb"), "D65", 1.0)
-    patches = colour_science().SDS_COLOURCHECKERS["BabelColor Average"].values()
-    return camera.observe([patch[camera.wavelengths] for patch in patches]).reshape(_ROWS, -1, 3)
+    wavelengths, patches = colour_checker()
+    colours = camera.observe(patches @ resampling_matrix(wavelengths, camera.wavelengths))
+    return colours.reshape(_ROWS, _COLUMNS, 3)
 
 
 def _ball() -> tuple[Array, ...]:

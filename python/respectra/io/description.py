@@ -1,6 +1,8 @@
 """What a written cube says about itself, and the strip handling that its writers share."""
 
+import errno
 import math
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any, TypeAlias
@@ -46,6 +48,16 @@ def facts_from_json(stated: Any) -> dict[str, Any]:
     """The inverse of `Description.as_json`, for JSON that may be anyone's."""
     names = (*TEXT_FACTS, "wavelengths", "illumination")
     return {name: stated[name] for name in names if isinstance(stated, dict) and name in stated}
+
+
+def set_aside(file: IO[bytes], size: int) -> None:
+    """Claim `size` more bytes of disk, so that writing is faster and a full disk shows at once."""
+    if hasattr(os, "posix_fallocate"):
+        try:
+            os.posix_fallocate(file.fileno(), file.tell(), size)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
 
 
 def write_bytes(file: IO[bytes], strips: Strips) -> None:

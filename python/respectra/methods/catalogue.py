@@ -18,6 +18,7 @@ METHODS = {
     "pixelnet": "PixelNet",
     "scenenet": "SceneNet",
     "hscnn-r": "HSCNNR",
+    "white-balanced-rbf": "WhiteBalancedRBF",
     "manifold": "ManifoldMapping",
     "linear-basis": "LinearBasis",
     "bayesian": "BayesianRecovery",

@@ -10,7 +10,7 @@ import numpy as np
 from respectra._files import replacing
 from respectra._types import Array
 from respectra.io import limits
-from respectra.io.description import PROVENANCE, Description, Strips, write_bytes
+from respectra.io.description import PROVENANCE, Description, Strips, set_aside, write_bytes
 from respectra.io.errors import FileError, listed
 from respectra.io.stored import Stored, mapped_file
 from respectra.io.text import read_text
@@ -205,6 +205,7 @@ def write(path: Path, strips: Strips, description: Description) -> None:
     with replacing(header_path) as header, replacing(data_path) as data:
         header.write_text(_format_header(description, data_path.name), encoding="utf-8")
         with data.open("wb") as file:
+            set_aside(file, description.nbytes)
             write_bytes(file, strips)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from respectra._files import replacing
 from respectra.io import lazy
-from respectra.io.description import Description, Strips, write_bytes
+from respectra.io.description import Description, Strips, set_aside, write_bytes
 from respectra.io.errors import FileError
 
 
@@ -98,4 +98,5 @@ def write(path: Path, strips: Strips, description: Description) -> None:
             offset = reserve(file, "cube", description.shape, description.dtype).id.get_offset()
         with temporary.open("r+b") as raw:
             raw.seek(offset)
+            set_aside(raw, description.nbytes)
             write_bytes(raw, strips)

@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 
 from respectra._files import replacing
 from respectra.io import lazy, limits
-from respectra.io.description import Description, Strips, facts_from_json, write_bytes
+from respectra.io.description import Description, Strips, facts_from_json, set_aside, write_bytes
 from respectra.io.errors import FileError
 from respectra.io.stored import mapped_file
 
@@ -100,6 +100,7 @@ def write_npy(path: Path, strips: Strips, description: Description) -> None:
     # The format has no place for wavelengths, and a second file could be lost or go stale.
     # `np.load` stops at the end of the first array, so the description follows as another.
     with replacing(path) as temporary, temporary.open("wb") as file:
+        set_aside(file, description.nbytes)
         _write_array(file, strips, description)
         npy.write_array(file, np.array(json.dumps(description.as_json()).encode()))
 

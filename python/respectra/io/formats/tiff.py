@@ -13,7 +13,7 @@ import numpy as np
 from respectra._files import replacing
 from respectra._types import Array
 from respectra.io import lazy, limits
-from respectra.io.description import Description, Strips, facts_from_json, write_bytes
+from respectra.io.description import Description, Strips, facts_from_json, set_aside, write_bytes
 from respectra.io.errors import FileError
 from respectra.io.stored import USUAL_BANDS, Stored, full_scale, mapped_file
 from respectra.io.wavelengths import is_wavelength_name, to_nanometres
@@ -162,4 +162,5 @@ def write(path: Path, strips: Strips, description: Description) -> None:
         assert placed is not None
         with temporary.open("r+b") as file:
             file.seek(placed[0])
+            set_aside(file, description.nbytes)
             write_bytes(file, strips)
