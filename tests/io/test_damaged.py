@@ -101,7 +101,7 @@ def test_envi(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.tif"])
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.tif", "a.mat"])
 def test_cubes(tmp_path, name):
     rs.write_cube(tmp_path / name, cube(2, 3, 4), GRID[:4])
     fuzz(tmp_path / name, rs.read_cube)

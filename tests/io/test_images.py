@@ -263,6 +263,11 @@ def test_more_channels(tmp_path):
         rs.read_image(tmp_path / "a.npy", model=linear_model(srgb=True))
 
 
+def test_channels_last_as_tifffile_saves_them_by_default(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", cube(20, 30, 6))
+    assert_array_equal(rs.read_image(tmp_path / "a.tif"), cube(20, 30, 6))
+
+
 def test_numpy_with_channels_first(tmp_path):
     np.save(tmp_path / "a.npy", cube(40, 50, 3).transpose(2, 0, 1))
     assert_array_equal(rs.read_image(tmp_path / "a.npy"), cube(40, 50, 3))

@@ -8,7 +8,7 @@ import numpy as np
 from respectra._types import Array
 from respectra.io import lazy, limits
 from respectra.io.errors import FileError, listed, signature
-from respectra.io.formats import hdf5, matlab, numpy_files, zarr_stores
+from respectra.io.formats import hdf5, matlab, matlab5, numpy_files, zarr_stores
 from respectra.io.wavelengths import is_wavelength_name, to_nanometres
 
 
@@ -63,7 +63,14 @@ class Container:
         return key
 
     def contents(self) -> str:
-        return listed(f"{key} {tuple(a.shape)}" for key, a in self.numeric().items()) or "none"
+        return (
+            listed(
+                f"{key} {a.dtype.name} {tuple(a.shape)}"
+                for key, a in self.arrays.items()
+                if "@" not in key
+            )
+            or "none"
+        )
 
 
 def short_name(key: str) -> str:
@@ -81,7 +88,7 @@ def open_container(path: Path) -> Container | None:
     if head.startswith(b"PK\x03\x04"):
         return Container("NumPy", numpy_files.open_npz(path))
     if head.startswith(b"MATLAB 5"):
-        return Container("MAT v5", matlab.open_v5(path))
+        return Container("MAT v5", matlab5.open_arrays(path))
     named_mat = path.suffix.lower() == ".mat"
     if head.startswith((b"\x89HDF", b"MATLAB 7.3")) or (named_mat and not any(head)):
         arrays = hdf5.open_arrays(path)

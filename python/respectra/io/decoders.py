@@ -138,7 +138,7 @@ def _png_profile(chunks: dict[bytes, memoryview]) -> profiles.Profile:
         return None
     [inverse] = struct.unpack(">I", chunks[b"gAMA"]) if b"gAMA" in chunks else (45455,)
     # 1/2.2 is what programs write to mean sRGB, and 0 what they write for "unknown".
-    curve = "srgb" if inverse == 0 or abs(inverse - 45455) < 500 else 1e5 / inverse
+    curve: profiles.Curve = "srgb" if inverse == 0 or abs(inverse - 45455) < 500 else 1e5 / inverse
     stated = chunks.get(b"cHRM")
     corners = tuple(np.frombuffer(stated, ">u4") / 1e5) if stated else profiles.SRGB_CORNERS
     return profiles.Primaries(corners, curve)
@@ -193,6 +193,14 @@ def _decode_heif(path: Path) -> Decoded:
 def _decode_tiff(path: Path) -> Decoded:
     with tiff.open_tiff(path) as file:
         page, series = file.pages.first, file.series[0]
+        if file.is_shaped and series.axes == "QYX" and series.shape[2] < series.shape[0]:
+            # tifffile saves (rows, columns, 6), say, as a page for each row.
+            limits.check_size(series.shape[2], MOST_CHANNELS, "channels")
+            limits.check_photo(
+                series.shape[0], series.shape[1], series.shape[2] * series.dtype.itemsize
+            )
+            tiff.check_complete(file, series.pages)
+            return Decoded(series.asarray())
         pages = series.pages if page.samplesperpixel == 1 else [page]
         channels = page.samplesperpixel * len(pages)
         limits.check_size(channels, MOST_CHANNELS + 1, "channels")

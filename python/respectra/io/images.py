@@ -156,12 +156,13 @@ def _from_arrays(container: Container) -> Decoded:
         pixels = lazy.transposed(pixels, (1, 2, 0))
     if len(pixels.shape) != 3 or not 0 < pixels.shape[2] <= most:
         raise FileError(f"its shape is {pixels.shape}, not (rows, columns, 1 to {most} channels)")
-    limits.check_photo(*pixels.shape[:2], pixels.shape[2] * pixels.dtype.itemsize)
+    rows, columns, channels = pixels.shape
+    limits.check_photo(rows, columns, channels * pixels.dtype.itemsize)
     return Decoded(np.asarray(pixels))
 
 
 def _interpret(decoded: Decoded, encoding: Encoding | None, wanted: int | None) -> Photo:
-    pixels = decoded.pixels
+    pixels: lazy.Sliceable = decoded.pixels
     channels, is_float = pixels.shape[2], pixels.dtype.kind == "f"
     if not is_float and pixels.dtype.name not in ("uint8", "uint16"):
         raise FileError(f"its values are {pixels.dtype.name}; save them as uint8, uint16 or floats")

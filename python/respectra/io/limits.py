@@ -5,12 +5,12 @@ import math
 from respectra.io.errors import FileError
 
 MAX_PHOTO_PIXELS = 500_000_000
+MAX_PHOTO_BYTES = 4 * 2**30
 MAX_BANDS = 16_384
 MAX_CUBE_VALUES = 2**36
 #: Data that has to be unpacked as a whole: compressed NumPy and TIFF, and band images.
 MAX_UNPACKED_BYTES = 16 * 2**30
-#: Data that has to be held in memory as a whole: a decoded photo, or a MAT v5 variable.
-MAX_LOADED_BYTES = 4 * 2**30
+MAX_STRUCT_BYTES = 2 * 2**30
 MAX_TEXT_BYTES = 16 * 2**20
 MAX_CURVE_VALUES = 2**24
 #: Cubes up to this size are returned in memory; larger ones stay on disk.
@@ -29,7 +29,7 @@ def check_photo(rows: int, columns: int, pixel_bytes: int) -> None:
     if rows < 1 or columns < 1:
         raise FileError("the image has no pixels")
     check_size(rows * columns, MAX_PHOTO_PIXELS, "pixels")
-    check_size(rows * columns * pixel_bytes, MAX_LOADED_BYTES, "bytes")
+    check_size(rows * columns * pixel_bytes, MAX_PHOTO_BYTES, "bytes")
 
 
 def check_cube(shape: tuple[int, ...]) -> None:

@@ -12,6 +12,7 @@ from respectra.optics.encodings import srgb_to_linear
 
 #: Stored values to linear sRGB: (rows, columns, channels) to (rows, columns, 3) float32.
 Conversion: TypeAlias = Callable[[Array], Array]
+Curve: TypeAlias = float | Literal["srgb", "bt709"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Primaries:
 
     corners: tuple[float, ...]
     #: An exponent, or a named curve. None is one that does not give relative light.
-    curve: float | Literal["srgb", "bt709"] | None
+    curve: Curve | None
 
 
 #: An ICC profile, a space given by numbers, or None where the file names no space.
@@ -36,7 +37,7 @@ _CORNERS = {
     9: (*_D65, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
     12: (*_D65, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
 }
-_CURVES: dict[int, float | Literal["srgb", "bt709"]] = {
+_CURVES: dict[int, Curve] = {
     **dict.fromkeys((1, 6, 14, 15), "bt709"),
     **dict.fromkeys((2, 13), "srgb"),
     4: 2.2,

@@ -109,6 +109,8 @@ def numeric_block(rows: list[Row]) -> tuple[Row | None, list[Row], list[int]]:
 def _body(rows: list[Row], columns: list[int]) -> list[Row]:
     """The rows of data: from the first that looks like one to the last."""
     rows = [row for row in rows if not row.is_comment]
+    # The first few columns tell, and looking at all of them in every short row would be slow.
+    columns = columns[:16]
 
     def is_data(row: Row) -> bool:
         first, *rest = (row.number(column) for column in columns)
@@ -172,17 +174,18 @@ def heading_wavelengths(row: Row) -> dict[int, float]:
 
 
 def _along_rows(header: Row, heading: dict[int, float], below: list[Row]) -> Table:
+    first, last = min(heading), max(heading)
     body = [
         row
         for row in below
         if not row.is_comment and row.texts != header.texts
-        if 2 * sum(row.number(column) is not None for column in heading) > len(heading)
-        or (row.number(min(heading)) is not None and row.number(min(heading) + 1) is not None)
+        if 2 * sum(column in heading for column in row.numeric_columns()) > len(heading)
+        or (row.number(first) is not None and row.number(first + 1) is not None)
     ]
     if not body:
         raise FileError(f"line {header.line} lists wavelengths, but no row of values follows it")
-    for column in set(range(1, max(heading) + 2)) - heading.keys():
-        unnamed = header.is_missing(column) or min(heading) < column < max(heading)
+    for column in set(range(1, last + 2)) - heading.keys():
+        unnamed = header.is_missing(column) or first < column < last
         if unnamed and (row := next((r for r in body if r.number(column) is not None), None)):
             raise FileError(
                 f"line {row.line}, column {column + 1} has a value, but line {header.line} has "

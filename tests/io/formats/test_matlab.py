@@ -1,3 +1,5 @@
+import struct
+
 import h5py
 import hdf5storage
 import numpy as np
@@ -70,11 +72,32 @@ def test_any_unambiguous_name(path):
     assert_array_equal(rs.read_cube(path).wavelengths, GRID)
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_whole_doubles_stored_as_bytes_in_either_byte_order(path, order):
+    values = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    layout = f"{order}4I5I4xI4s2I"
+    body = struct.pack(layout, 6, 8, 6, 0, 5, 12, 2, 3, 4, 1 + (3 << 16), b"hsi", 2, 24)
+    header = b"MATLAB 5.0".ljust(124) + struct.pack(f"{order}2H2I", 256, 0x4D49, 14, len(body) + 24)
+    path.write_bytes(header + body + values.tobytes("F"))
+    assert_array_equal(loadmat(path)["hsi"], values)
+    assert_array_equal(rs.read_cube(path).data, values.astype(np.float64), strict=True)
+
+
+def test_a_compressed_cube_of_many_pieces_beside_other_kinds_of_variable(path):
+    others = {"cells": np.array([1, "a"], object), "none": [], "lines": ["ab", "cd"], "on": True}
+    values = np.round(cube(150, 160), 2)
+    savemat(path, {**others, "scene": values}, do_compression=True)
+    assert_array_equal(rs.read_cube(path).data, values)
+    path.write_bytes(path.read_bytes()[:-1] + b"\0")
+    with refused("damaged"):
+        rs.read_cube(path)
+
+
 def test_several_cubes_need_a_name(path):
     savemat(path, {"dark": 0 * cube(), "scene": cube()})
     with refused(r"dark, scene.*variable="):
         rs.read_cube(path)
-    with refused(r"no array 'white'.*dark \(5, 7, 31\)"):
+    with refused(r"no array 'white'.*dark float32 \(5, 7, 31\)"):
         rs.read_cube(path, variable="white")
     assert_array_equal(rs.read_cube(path, variable="scene").data, cube())
 

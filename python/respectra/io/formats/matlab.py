@@ -1,63 +1,19 @@
-"""MAT files: version 5 (MATLAB's default, -v7) and version 7.3, which is HDF5."""
+"""MAT files: writing version 5 (MATLAB's default), and the conventions of 7.3, which is HDF5."""
 
-import functools
 import math
 import struct
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from respectra._files import replacing
-from respectra._types import Array
 from respectra.io import lazy, limits
 from respectra.io.description import BLOCK_BYTES, Description, Strips, bands_first, blocks
-from respectra.io.errors import reading
 from respectra.io.formats import hdf5
 from respectra.io.stored import USUAL_BANDS
 
 MAX_V5_BYTES = 2**31 - 2**10
-_NUMERIC_CLASSES = {"double": "f8", "single": "f4", "logical": "?"} | {
-    f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
-
-
-def open_v5(path: Path) -> dict[str, lazy.Sliceable]:
-    from scipy.io import whosmat
-
-    arrays: dict[str, lazy.Sliceable] = {}
-    for name, shape, kind in whosmat(path, appendmat=False):
-        dtype = np.dtype(_NUMERIC_CLASSES.get(kind, "f8"))
-        limits.check_size(math.prod(shape) * dtype.itemsize, limits.MAX_LOADED_BYTES, "bytes")
-        if kind in _NUMERIC_CLASSES:
-            load = functools.partial(_load_numbers, path, name, dtype)
-            arrays[name] = lazy.deferred(shape, dtype, load)
-        elif kind in ("char", "struct"):
-            arrays |= _fields(name, _load(path, name))
-    return arrays
-
-
-def _load(path: Path, name: str) -> Array:
-    from scipy.io import loadmat
-
-    with reading(path, "a MAT file"):
-        return loadmat(path, appendmat=False, variable_names=[name])[name]
-
-
-def _load_numbers(path: Path, name: str, dtype: np.dtype[Any]) -> Array:
-    # MATLAB stores whole doubles in a smaller type. "same_kind" refuses complex values.
-    stored = _load(path, name)
-    return stored.astype(dtype, casting="unsafe" if dtype.kind == "b" else "same_kind", copy=False)
-
-
-def _fields(name: str, value: Any) -> dict[str, Array]:
-    """The arrays in a variable, named `struct/field` like those of an HDF5 group."""
-    if not isinstance(value, np.ndarray):
-        return {}
-    if value.dtype.names and value.size == 1:
-        parts = (_fields(f"{name}/{field}", value[field].item()) for field in value.dtype.names)
-        return {key: array for part in parts for key, array in part.items()}
-    return {name: value} if value.dtype.kind in "fiubU" else {}
 
 
 def from_hdf5(arrays: dict[str, lazy.Sliceable]) -> dict[str, lazy.Sliceable]:

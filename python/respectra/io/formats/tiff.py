@@ -72,6 +72,7 @@ def read(path: Path) -> Stored:
         if len(alike) > 1 and not separate:
             raise FileError(f"it holds {len(alike)} cubes; save each in its own file")
         dtype = series.dtype.newbyteorder(tiff.byteorder)
+        values: lazy.Sliceable
         if not separate and series.dataoffset is not None:
             values = mapped_file(path, dtype, shape, series.dataoffset)
         else:
