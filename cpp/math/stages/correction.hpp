@@ -226,7 +226,7 @@ RESPECTRA_INLINE void encode(const Correction& c, const Pixels<V>& pixels, const
   using namespace metamers;
   // float32 loses about 1e-7 of the amounts and of the estimate, so the first must stay small and
   // the answer must not be far below the second.
-  constexpr float kLargestAmount = 8, kLowestPeak = 0.1f;
+  constexpr float kLargestAmount = 32, kLowestPeak = 0.1f;
   const Column<V> spectrum = code.weights;
   const auto estimate = [=](int band) { return spectrum[band]; };
   const Dual<V, decltype(estimate)> dual{c, c.basis, estimate, spectrum.from(c.bands)};
