@@ -83,8 +83,10 @@ def screen(
     left_out = {"masked": len(valid) - int(np.count_nonzero(valid))}
     # Sums find the few suspects in one quick sweep: NaN and infinity survive them.
     with np.errstate(over="ignore", invalid="ignore"):
-        levels, brightness = np.einsum("ij->i", spectra), np.einsum("ij->i", rgb)
-        sound = (levels > 0) & (brightness != 0) & np.isfinite(levels + brightness)
+        levels = np.einsum("ij->i", spectra)
+        sound = (levels > 0) & (levels < np.inf) & (rgb[:, 0] != 0)
+        if not np.isfinite(rgb).all():
+            sound &= np.isfinite(rgb).all(axis=1)
     suspects = np.flatnonzero(valid & ~sound)
     colours, values = rgb[suspects], spectra[suspects]
     broken = ~(np.isfinite(colours).all(axis=1) & np.isfinite(values).all(axis=1))

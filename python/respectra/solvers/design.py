@@ -95,10 +95,8 @@ class Design:
         if not isinstance(features, Polynomial) or features.basis is None:
             return features, table
         single, plain = colours.astype(np.float32), Polynomial(features.exponents)
-        exact, rounded = (
-            expand(plain, (single @ features.basis.astype(dtype)).astype(float), 1) @ table
-            for dtype in (np.float64, np.float32)
-        )
+        variables = np.array([single @ features.basis, single @ features.basis.astype(np.float32)])
+        exact, rounded = np.einsum("kpt,tb->kpb", expand(plain, variables, 1), table)
         errors, peaks = np.abs(rounded - exact).max(axis=1), np.abs(exact).max(axis=1)
         if (errors <= _MOST_BASIS_ERROR * peaks).all():
             return features, table

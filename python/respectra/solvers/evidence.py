@@ -20,7 +20,7 @@ from respectra.solvers.training_set import TrainingSet
 
 _SEEN_PIXELS = 2**15
 _HELD_PIXELS = 2**14
-_SEARCH_PIXELS = 2**15
+_SEARCH_PIXELS = 2**14
 _THINNED_PIXELS = 2**11
 # The powers of a few highlights this far above the rest would swamp a polynomial's equations.
 _HIGHLIGHT = 4.0

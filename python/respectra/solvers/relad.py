@@ -16,7 +16,7 @@ from respectra.solvers.normal_equations import NormalEquations
 _LEAST_COEFFICIENT = 1e-6
 # Reweighting the penalty needs no pass over the pixels, so it is repeated after each.
 _PENALTY_ROUNDS = 3
-_PATH_ITERATIONS, _PATH_TOLERANCE = 12, 2e-3
+_PATH_ITERATIONS, _PATH_TOLERANCE = 12, 5e-3
 
 
 class Relad:
@@ -58,7 +58,7 @@ class Relad:
         tolerance: float = 0.0,
         spread: Callable[[Array], Array] | None = None,
     ) -> Array:
-        """Iterate until `steps` run out, or no objective changes by `tolerance` of itself.
+        """Iterate until `steps` run out, or objectives change by under `tolerance` of their sum.
 
         `amounts` broadcast to (problems, terms, bands). Algorithm 1 scales its weights by the
         errors' `spread`, which is to divide the amounts by it.
@@ -70,7 +70,7 @@ class Relad:
             magnitudes = np.abs(self._penalty.penalised(current))
             objective = equations.deviation + (effective * magnitudes).sum(axis=1)
             previous, solution = solution, self._step(equations, effective, magnitudes)
-            if (np.abs(before - objective) <= tolerance * objective).all():
+            if np.abs(before - objective).sum() <= tolerance * objective.sum():
                 break
             # Nesterov's momentum, dropped whenever the objective rises. It leaves the fixed point
             # where it is, and gets there in about a third of the iterations.

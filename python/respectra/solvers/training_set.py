@@ -121,9 +121,7 @@ class TrainingSet:
 
     def sample(self, count: int, seed: int | None = 0) -> Batch:
         """`count` distinct pixels, or all if there are fewer, in random order."""
-        ranks = self._ranks(count, seed)
-        order = np.argsort(ranks)
-        return gathered(self.scenes, self.strips, ranks[order])[np.argsort(order)]
+        return self._at(self._ranks(count, seed))
 
     def sample_per_image(self, count: int, seed: int | None = 0) -> list[Batch]:
         """Up to `count` distinct pixels from each image, or from each table in a sequence."""
@@ -137,12 +135,16 @@ class TrainingSet:
     @cached_property
     def preview(self) -> Batch:
         """A fixed sample, large enough for scales, quantiles and covariances."""
-        return self.sample(min(_PREVIEW_PIXELS, _PREVIEW_VALUES // self.bands))
+        return self._at(self._preview_ranks)
+
+    @cached_property
+    def _preview_ranks(self) -> Array:
+        return self._ranks(min(_PREVIEW_PIXELS, _PREVIEW_VALUES // self.bands), 0)
 
     @property
     def preview_groups(self) -> Array:
         """Which image or table each pixel of `preview` is from, or which block of the only one."""
-        ranks = self._ranks(len(self.preview), 0)
+        ranks = self._preview_ranks
         strips = [strip for strip in self.strips if strip.count]
         if strips[0].scene == strips[-1].scene:
             return ranks * (_IMAGE_BLOCKS if self.has_images else _TABLE_BLOCKS) // self.count
@@ -204,6 +206,12 @@ class TrainingSet:
             None if weights is None else weights.reshape(shape),
             number,
         )
+
+    def _at(self, ranks: Array) -> Batch:
+        order = np.argsort(ranks)
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return gathered(self.scenes, self.strips, ranks[order])[places]
 
     def _ranks(self, count: int, seed: int | None) -> Array:
         return np.random.default_rng(seed).choice(self.count, min(count, self.count), replace=False)
