@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, groupby, pairwise, starmap
 from typing import Any
@@ -63,24 +63,29 @@ def total(
     """
     visits = visit(scenes, progress(strips, label))
     first = next(visits)
-    for values in (first[0].spectra, first[0].rgb):
-        if distributed := getattr(adapter_for(values), "total", None):
-            return distributed(function, scenes, [strip for strip in strips if strip.count])
+    if distributed := distributor(first[0]):
+        return distributed(function, scenes, [strip for strip in strips if strip.count])
     return reduce(operator.iadd, starmap(function, chain([first], visits)))
 
 
-def surveyed(scene: Scene, number: int) -> list[tuple[Strip, dict[str, int]]]:
-    """The strips of a scene, each with how many of its pixels were left out for each reason."""
+def distributor(scene: Scene) -> Any:
+    """The function that runs `total` where this scene's arrays are, or None if they are here."""
+    found = (getattr(adapter_for(values), "total", None) for values in (scene.spectra, scene.rgb))
+    return next(filter(None, found), None)
 
-    def survey(scene: Scene, strip: Strip) -> list[tuple[Strip, dict[str, int]]]:
-        valid, reasons = screen(*scene.read(slice(strip.start, strip.stop)))
-        return [(Strip(number, strip.start, strip.stop, int(np.count_nonzero(valid))), reasons)]
 
+def cut(scene: Scene, number: int) -> list[Strip]:
+    """The strips of a scene, with every pixel taken to be usable until `survey` has looked."""
     step = max(_STRIP_VALUES // (scene.bands + 1), 1)
     step = step // scene.row_size * scene.row_size or step
     ends = pairwise([*range(0, scene.size, step), scene.size])
-    strips = [Strip(number, start, stop, stop - start) for start, stop in ends]
-    return total(survey, {number: scene}, strips, "checking") if strips else []
+    return [Strip(number, start, stop, stop - start) for start, stop in ends]
+
+
+def survey(scene: Scene, strip: Strip) -> list[tuple[Strip, dict[str, int]]]:
+    """The strip with its true count, and how many of its pixels were left out for each reason."""
+    valid, reasons = screen(*scene.read(slice(strip.start, strip.stop)))
+    return [(replace(strip, count=int(np.count_nonzero(valid))), reasons)]
 
 
 def gathered(scenes: Any, strips: list[Strip], ranks: Array) -> Batch:

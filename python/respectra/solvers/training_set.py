@@ -16,7 +16,7 @@ from respectra.solvers.batch import Batch, Image, screen
 from respectra.solvers.layout import Layout
 from respectra.solvers.progress import progress
 from respectra.solvers.scenes import Scene, Scenes
-from respectra.solvers.strips import Strip, blocks, gathered, surveyed, total, visit
+from respectra.solvers.strips import Strip, blocks, cut, distributor, gathered, survey, total, visit
 from respectra.solvers.summary import Summary
 
 _PREVIEW_PIXELS = 2**15
@@ -57,14 +57,21 @@ class TrainingSet:
 
     @classmethod
     def from_scenes(cls, scenes: Sequence[Scene]) -> "TrainingSet":
-        layout, strips, left_out = None, [], Counter[str]()
+        layout, findings, remote = None, [], []
         for number in progress(range(len(scenes)), "checking"):
             scene = scenes[number]
             own = Layout.of(scene)
             layout = own if layout is None else layout.joined(own, f"image {number}")
-            for strip, reasons in surveyed(scene, number):
-                strips.append(strip)
-                left_out.update(reasons)
+            if distributor(scene):
+                remote += cut(scene, number)
+            elif scene.size:
+                findings += total(survey, {number: scene}, cut(scene, number), "checking")
+        if remote:
+            findings += total(survey, scenes, remote, "checking")
+        strips = sorted((strip for strip, _ in findings), key=lambda s: (s.scene, s.start))
+        left_out = Counter[str]()
+        for _, reasons in findings:
+            left_out.update(reasons)
         if layout is None or not any(strip.count for strip in strips):
             causes = [f"{n:,} {reason.replace('_', '-')}" for reason, n in left_out.items() if n]
             raise ValueError(
