@@ -15,7 +15,7 @@ from respectra.methods.base import Model
 from respectra.methods.settings import whole_number
 from respectra.methods.wrapper import Wrapper
 from respectra.optics.encodings import decode
-from respectra.runtime import cpu
+from respectra.runtime import backends
 from respectra.runtime.program import Program
 from respectra.solvers.batch import Image
 from respectra.solvers.compute import Compute
@@ -54,14 +54,14 @@ class ChromaticityMapping(Wrapper):
         if self.per_pixel:
             return super()._run(pixels, **options)
         shape = (*pixels.shape[:-1], self.bands)
-        out = cpu.prepare_output(pixels, shape, options.pop("out"), options.pop("dtype", None))
-        linear = decode(pixels, options.pop("encoding"), self.srgb)
+        out = backends.prepare_output(pixels, shape, options.pop("out"), options.pop("dtype", None))
+        linear = decode(backends.to_host(pixels), options.pop("encoding"), self.srgb)
         colours, scales = _separated(linear, self.brightness_)
         # float16 could not hold the spectra of colours far from their own brightness.
         direct = out if out.itemsize > 2 else None
-        spectra = super()._run(colours, out=direct, encoding=None, **options)
+        spectra = super()._run(backends.like(pixels, colours), out=direct, encoding=None, **options)
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.multiply(spectra, scales, out=out, casting="same_kind")
+            return np.multiply(spectra, backends.like(pixels, scales), out=out, casting="same_kind")
 
     def _fit(
         self, training: TrainingSet, validation: TrainingSet | None, compute: Compute

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from respectra._types import Array
 from respectra.methods.estimator import Estimator
+from respectra.methods.patches import PatchOption
 from respectra.optics.camera import Camera
 from respectra.runtime.program import Program
 from respectra.solvers.compute import Compute
@@ -33,7 +34,7 @@ class _Progress:
     arguments: dict[str, str]
 
 
-class PenalisedRegression(Estimator):
+class PenalisedRegression(PatchOption, Estimator):
     """Features times a matrix, fitted band by band. Thesis, chapter 4.
 
     Args:
@@ -45,6 +46,8 @@ class PenalisedRegression(Estimator):
             dead values out. 0 gives the thesis's unguarded loss.
         max_samples, max_iter, tol: RELAD fits a seeded sample of at most this many pixels. It stops
             after this many iterations, or when no band's objective changes by this share of itself.
+        patch: 3 or 5 adds a linear term in each of that square's pixels, and needs images to fit
+            and to predict. Thesis, section 8.1.
 
     Attributes:
         penalties_: (bands,), the penalties used, for colours divided by `penalty_scale_`. That
@@ -67,19 +70,22 @@ class PenalisedRegression(Estimator):
         max_samples: int,
         max_iter: int,
         tol: float,
+        patch: int,
         camera: Camera | None,
         random_state: int | None,
     ) -> None:
         super().__init__(camera=camera)
         self.loss, self.penalty, self.floor = loss, penalty, floor
         self.max_samples, self.max_iter, self.tol = max_samples, max_iter, tol
-        self.random_state = random_state
+        self.patch, self.random_state = patch, random_state
 
     def partial_fit(self, rgb: Any, spectra: Any, validation: Any = None, **options: Any) -> Self:
         """Add more data to what was fitted so far, and solve again. It takes what `fit` takes.
 
         Memory stays fixed. Without `validation`, every fourth image judges the penalties.
         """
+        if self.patch != 1:
+            raise ValueError("a patch regression needs all of its images at once; call fit")
         if self._progress is None and hasattr(self, "program_"):
             raise ValueError(
                 "this model has no training statistics to add to, since it was loaded, built from "
@@ -131,7 +137,7 @@ class PenalisedRegression(Estimator):
         self.left_out_ = self.left_out_ | {"dead_values": solution.dead_values}
         self.penalties_, self.penalty_scale_ = solution.penalties.copy(), solution.scale
         self._keep_colours(evidence.seen.sample.rgb)
-        return Program.of(solution.stage)
+        return self._with_neighbours(Program.of(solution.stage), training, validation)
 
     def _settings(self, bands: int) -> Settings:
         return Settings(

@@ -110,6 +110,11 @@ class PlausibleCorrection(Wrapper):
 
     def _from_fitted(self, model: Model) -> Program:
         camera = _camera_of(self)
+        if getattr(model, "folded_", False):
+            raise ValueError(
+                "this model no longer gives the spectra that its camera saw; correct it first, and "
+                "then call select_bands, relight or through"
+            )
         if (camera.channels, camera.bands) != (model.channels, model.bands):
             raise ValueError(
                 f"the model takes {model.channels} channels to {model.bands} bands, but the camera "

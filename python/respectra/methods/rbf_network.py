@@ -45,10 +45,13 @@ class RBFNetwork(PenalisedRegression):
         max_samples: int = DEFAULT_MAX_SAMPLES,
         max_iter: int = DEFAULT_MAX_ITER,
         tol: float = DEFAULT_TOL,
+        patch: int = 1,
         camera: Camera | None = None,
         random_state: int | None = 0,
     ) -> None:
-        super().__init__(loss, penalty, floor, max_samples, max_iter, tol, camera, random_state)
+        super().__init__(
+            loss, penalty, floor, max_samples, max_iter, tol, patch, camera, random_state
+        )
         self.n_centres, self.width, self.linear_continuation = n_centres, width, linear_continuation
 
     def _design(self, colours: Array) -> Design:

@@ -36,7 +36,7 @@ class _MonomialRegression(PenalisedRegression):
 
     @property
     def _projection(self) -> Any:
-        return self.program.stages[0]
+        return self.pixel_program.stages[0]
 
 
 class LinearRegression(_MonomialRegression):
@@ -57,10 +57,13 @@ class LinearRegression(_MonomialRegression):
         max_samples: int = DEFAULT_MAX_SAMPLES,
         max_iter: int = DEFAULT_MAX_ITER,
         tol: float = DEFAULT_TOL,
+        patch: int = 1,
         camera: Camera | None = None,
         random_state: int | None = 0,
     ) -> None:
-        super().__init__(loss, penalty, floor, max_samples, max_iter, tol, camera, random_state)
+        super().__init__(
+            loss, penalty, floor, max_samples, max_iter, tol, patch, camera, random_state
+        )
 
     def _design(self, colours: Array) -> Design:
         return Design.polynomial(colours, 1)
@@ -86,10 +89,13 @@ class PolynomialRegression(_MonomialRegression):
         max_samples: int = DEFAULT_MAX_SAMPLES,
         max_iter: int = DEFAULT_MAX_ITER,
         tol: float = DEFAULT_TOL,
+        patch: int = 1,
         camera: Camera | None = None,
         random_state: int | None = 0,
     ) -> None:
-        super().__init__(loss, penalty, floor, max_samples, max_iter, tol, camera, random_state)
+        super().__init__(
+            loss, penalty, floor, max_samples, max_iter, tol, patch, camera, random_state
+        )
         self.order, self.linear_continuation = order, linear_continuation
 
     @classmethod
@@ -135,10 +141,13 @@ class RootPolynomialRegression(_MonomialRegression):
         max_samples: int = DEFAULT_MAX_SAMPLES,
         max_iter: int = DEFAULT_MAX_ITER,
         tol: float = DEFAULT_TOL,
+        patch: int = 1,
         camera: Camera | None = None,
         random_state: int | None = 0,
     ) -> None:
-        super().__init__(loss, penalty, floor, max_samples, max_iter, tol, camera, random_state)
+        super().__init__(
+            loss, penalty, floor, max_samples, max_iter, tol, patch, camera, random_state
+        )
         self.order = order
 
     def _design(self, colours: Array) -> Design:

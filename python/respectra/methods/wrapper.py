@@ -122,6 +122,8 @@ class Wrapper(Estimator):
         if (program := self._from_fitted(model)) is not None:
             self.model_, self.colours_ = copy.copy(model), model.colours_
             self._adopt(program, model.wavelengths, model.quantity)
+            if model.calibration_ is not None:
+                self.calibration_ = model.calibration_.repeated(self.predict)
 
     def _borrows(self) -> bool:
         """Whether `model_` is the fitted model that was given, not one fitted here."""

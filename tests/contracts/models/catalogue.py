@@ -1,9 +1,15 @@
+import importlib.util
+
 import respectra as rs
 from tests.contracts.case import Case
 
 
 def polynomial(camera, **options):
     return rs.PolynomialRegression(order=3 if camera.channels < 5 else 1, camera=camera, **options)
+
+
+def hscnn(camera):
+    return rs.HSCNNR(1, 8, patch_size=8, batch_size=2, n_steps=6, camera=camera)
 
 
 CASES = [
@@ -18,4 +24,20 @@ CASES = [
     Case("linear-basis", lambda camera: rs.LinearBasis(camera=camera)),
     Case("metamer-set", lambda camera: rs.MetamerSetRecovery(camera=camera)),
     Case("bayesian", lambda camera: rs.BayesianRecovery(n_lights=6, camera=camera), ties=0.005),
+    Case(
+        "manifold",
+        lambda camera: rs.ManifoldMapping(n_representatives=24, n_units=4, camera=camera),
+    ),
+    Case("white-balanced-rbf", lambda camera: rs.WhiteBalancedRBF(12, camera=camera)),
+    Case("patch", lambda camera: polynomial(camera, patch=3)),
+    Case(
+        "patch-wrapped",
+        lambda camera: rs.PlausibleCorrection(rs.ChromaticityMapping(polynomial(camera, patch=3))),
+        other_channels=(),
+    ),
 ]
+if importlib.util.find_spec("torch"):
+    CASES += [
+        Case("hscnn", hscnn),
+        Case("hscnn-black", lambda camera: rs.PlausibleTraining(hscnn(camera)), other_channels=()),
+    ]

@@ -28,7 +28,7 @@ class LocalCode(Stage):
     atoms: Array
     neighbours: int
     pixel_channels: int
-    ridge: float = 0.01
+    ridge: float = 0.02
 
     kind = "local_code"
 
