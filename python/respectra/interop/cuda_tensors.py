@@ -23,17 +23,13 @@ def predict(model: Any, tensor: Any, **options: Any) -> Any:
         stream = _stream_at(torch.cuda.current_stream().cuda_stream, gpu.id)
         with stream, cupy.cuda.using_allocator(partial(_allocate, tensor, gpu.id)):
             views = {name: _as_array(value) for name, value in options.items()}
-            answer = model.predict(_as_array(tensor), **views)
-
-            def as_tensor(array: Any) -> Any:
-                return out if array is views.get("out") else torch.from_dlpack(array)
-
-            return tuple(map(as_tensor, answer)) if isinstance(answer, tuple) else as_tensor(answer)
+            spectra = model.predict(_as_array(tensor), **views)
+            return torch.from_dlpack(spectra) if out is None else out
 
 
 @cache
 def _stream_at(address: int, device: int) -> Any:
-    """CuPy's handle on a PyTorch stream. It is kept, for some releases destroy the stream with it."""
+    """CuPy's handle on a PyTorch stream, kept because some releases destroy the stream with it."""
     streams = cupy_module().cuda.Stream
     if not address:
         return streams.null
