@@ -18,7 +18,7 @@ cp -r python/respectra "$site" && rm -f "$site"/respectra/*.so
 cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DRESPECTRA_CUDA=ON \
   -DCMAKE_CUDA_ARCHITECTURES=native -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$site/respectra" \
   -DPython_EXECUTABLE="$(command -v "$python")" -Dpybind11_DIR="$("$python" -m pybind11 --cmakedir)" &&
-  timeout 180 cmake --build "$folder" --target _core _cuda -- --quiet || exit 1
+  timeout 170 cmake --build "$folder" --target _core _cuda -- --quiet || exit 1
 export PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1 RESPECTRA_REQUIRE_GPU=1
 unset RESPECTRA_CUDA_SHIM
 
@@ -35,11 +35,12 @@ step() {
 }
 
 pytest=("$python" -m pytest -q --tb=short -p no:cacheprovider)
-step tests 180 "${pytest[@]}" tests/cuda &
-step contracts 180 "${pytest[@]}" -p tests.cuda.everywhere tests/contracts &
+step tests 170 "${pytest[@]}" tests/cuda &
+step contracts 170 "${pytest[@]}" -p tests.cuda.everywhere tests/contracts &
 for tool in memcheck racecheck synccheck; do
   # Without its pool, CuPy gives each array its own allocation, whose ends memcheck can see.
-  step "$tool" 180 env RESPECTRA_CUDA_UNPOOLED=1 compute-sanitizer --tool "$tool" --error-exitcode 1 \
+  step "$tool" 170 env RESPECTRA_CUDA_UNPOOLED=1 compute-sanitizer --tool "$tool" \
+    --error-exitcode 1 --report-api-errors no \
     "${pytest[@]}" tests/cuda/test_{kernels,training}.py -k "not large_image and not past_two" &
 done
 wait

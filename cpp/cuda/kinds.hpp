@@ -24,4 +24,11 @@ struct WarpRoute {
   Route route;
 };
 
+// A posterior with no more than the usual number of components. A kernel's local arrays are
+// reserved for every thread that the card can hold, and those for the most would take gigabytes.
+struct SmallPosterior {
+  static constexpr int kMostComponents = 8;
+  Posterior posterior;
+};
+
 }  // namespace respectra::cuda

@@ -85,6 +85,13 @@ void launch_stage(const Launcher& launcher, const Pass& pass, const Route& route
   launch_stage(launcher, pass, WarpRoute{route});
 }
 
+void launch_stage(const Launcher& launcher, const Pass& pass, const Posterior& posterior) {
+  if (posterior.components > SmallPosterior::kMostComponents) {
+    return launch_stage<Posterior>(launcher, pass, posterior);
+  }
+  launch_stage(launcher, pass, SmallPosterior{posterior});
+}
+
 void launch_refinement(const Launcher& launcher, Pass pass, const Projection& projection) {
   const CodeSpace space = space_for(exact_code_bytes(pass.stage), pass.count);
   if (space.shared_bytes) pass.codes = nullptr;

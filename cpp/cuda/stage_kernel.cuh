@@ -6,6 +6,13 @@
 
 namespace respectra::cuda {
 
+RESPECTRA_DEVICE void encode(const SmallPosterior& kind, const Pixels<float>& pixels,
+                             const Code<float>& code) {
+  Posterior posterior = kind.posterior;
+  posterior.components = min(posterior.components, int{SmallPosterior::kMostComponents});
+  encode(posterior, pixels, code);
+}
+
 // Kinds whose code always fits in shared memory, which the compiler then addresses directly.
 template <class Kind>
 inline constexpr bool kShortCode =

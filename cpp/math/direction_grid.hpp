@@ -60,15 +60,61 @@ RESPECTRA_INLINE IndexOf<V> first_blocks(const DirectionGrid& grid, Column<V> ke
   return gather<Index>(grid.cells, (tile >> 3) + within);
 }
 
+// The best candidate so far in each lane.
 template <class V>
-RESPECTRA_INLINE int search_list(const DirectionGrid& grid, int block, Lane key) {
-  const auto scan = [&](int b) {
-    return Cheapest<V>(square_distances<V, 1>(grid.points + b * 3 * kBlockSize, 3, key),
-                       grid.labels + b * kBlockSize);
+struct Contenders {
+  V square;
+  IndexOf<V> label;
+
+  RESPECTRA_INLINE void offer(const Contenders& other) {
+    label = other.square < square ? other.label : label;
+    square = min(other.square, square);
+  }
+};
+
+// One pixel's list, with lanes as candidates.
+template <class V>
+RESPECTRA_INLINE Contenders<V> scan_list(const DirectionGrid& grid, std::int64_t block, Lane key) {
+  const auto scan = [&]() __attribute__((always_inline)) {
+    const auto squares = square_distances<V, 1>(grid.points + block * 3 * kBlockSize, 3, key);
+    const std::int32_t* labels = grid.labels + block * kBlockSize;
+    Contenders<V> best{squares.part[0], load<IndexOf<V>>(labels)};
+    for (int p = 1; p < squares.kParts; ++p) {
+      best.offer({squares.part[p], load<IndexOf<V>>(labels + p * kWidth<V>)});
+    }
+    return best;
   };
-  Cheapest<V> nearest = scan(block);
-  while (grid.continues[block]) nearest.offer(scan(++block));
-  return nearest.label();
+  Contenders<V> best = scan();
+  while (grid.continues[block]) [[unlikely]] {
+    ++block;
+    best.offer(scan());
+  }
+  return best;
+}
+
+// Searches the lists of `Count` pixels from `first`. Each round of a knock-out halves a pixel's
+// lanes and packs twice the pixels in a vector, so at the end lane i holds pixel i's winner.
+template <class V, int Count = kWidth<V>>
+RESPECTRA_INLINE Contenders<V> search_lists(const DirectionGrid& grid, const std::int32_t* blocks,
+                                            Column<V> key, int first = 0) {
+  if constexpr (Count == 1) {
+    return scan_list<V>(grid, blocks[first], lane_of(key, first));
+  } else {
+    using Bits = IndexOf<V>;
+    constexpr int kHalf = Count / 2;
+    const Contenders<V> a = search_lists<V, kHalf>(grid, blocks, key, first);
+    const Contenders<V> b = search_lists<V, kHalf>(grid, blocks, key, first + kHalf);
+    const Bits upper = from_lanes<Bits>([](int lane) { return lane & kHalf ? -1 : 0; });
+    const auto across = [](auto value) {
+      return from_lanes<decltype(value)>([&](int lane) { return value[lane ^ kHalf]; });
+    };
+    const V own = upper ? b.square : a.square, rival = across(upper ? a.square : b.square);
+    // Squares order as their bits do. The lower lane wins a tie, wherever the pixel is.
+    const Bits beaten = reinterpret<Bits>(rival) + upper < reinterpret<Bits>(own);
+    return {min(own, rival), beaten  ? across(upper ? a.label : b.label)
+                             : upper ? b.label
+                                     : a.label};
+  }
 }
 
 }  // namespace RESPECTRA_ISA

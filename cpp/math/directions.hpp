@@ -57,20 +57,34 @@ struct Match {
   V peak;
 };
 
+// The first half of a search of the grid. It is one long chain of latencies, so the CPU does it for
+// a whole tile before the second half.
+template <class V>
+struct LocatedKey {
+  const DirectionGrid* grid;
+  Column<V> unit;
+  V peak;
+  std::int32_t blocks[kWidth<V>];
+
+  LocatedKey() = default;
+  RESPECTRA_INLINE LocatedKey(const DirectionGrid& searched, Column<V> key)
+      : grid(&searched), unit(key), peak(normalise(key, 3)) {
+    store(blocks, first_blocks(searched, key));
+  }
+};
+
+template <class V>
+RESPECTRA_INLINE Match<V> match(const LocatedKey<V>& located, Column<V>) {
+  const DirectionGrid grid = *located.grid;
+  const IndexOf<V> label = search_lists(grid, located.blocks, located.unit).label;
+  return {located.peak > 0 ? label : IndexOf<V>{}, located.peak};
+}
+
 // `key` has `directions.slots()` values, and all of them are overwritten.
 template <class V>
 RESPECTRA_INLINE Match<V> match(const Directions& directions, Column<V> key) {
-  using Index = IndexOf<V>;
+  if (directions.dimensions == 3) return match(LocatedKey<V>(directions.grid, key), key);
   std::int32_t labels[kWidth<V>];
-  if (directions.dimensions == 3) {
-    const DirectionGrid grid = directions.grid;
-    const V peak = normalise(key, 3);
-    store(labels, first_blocks(grid, key));
-    for (int lane = 0; lane < kWidth<V>; ++lane) {
-      labels[lane] = search_list<V>(grid, labels[lane], lane_of(key, lane));
-    }
-    return {peak > 0 ? load<Index>(labels) : Index{}, peak};
-  }
   const DirectionTree tree = directions.tree;
   const V peak = normalise(key, directions.dimensions);
   for (int d = directions.dimensions; d < tree.width; ++d) key[d] = V{};
@@ -81,7 +95,7 @@ RESPECTRA_INLINE Match<V> match(const Directions& directions, Column<V> key) {
     const DistanceQuery<V> query{tree.width, lane_of(key, lane), lane_of(sketch, lane)};
     labels[lane] = lane_value(peak, lane) > 0 ? search_tree<V>(tree, query) : 0;
   }
-  return {load<Index>(labels), peak};
+  return {load<IndexOf<V>>(labels), peak};
 }
 
 }  // namespace RESPECTRA_ISA

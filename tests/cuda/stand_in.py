@@ -159,6 +159,16 @@ class ndarray:
             return NotImplemented
         return self._view(function(self._values, *arguments[1:], **options))
 
+    def __array_ufunc__(self, ufunc, method, *inputs, out, **options):
+        def apply(*arrays):
+            *values, target = (array._values for array in arrays)
+            with np.errstate(all="ignore"):
+                getattr(ufunc, method)(*values, out=target, **options)
+
+        assert all(isinstance(array, ndarray) for array in (*inputs, *out))
+        get_current_stream().enqueue(apply, *inputs, *out)
+        return out[0]
+
     def __dlpack__(self, **options):
         get_current_stream().synchronize()
         return self._values.__dlpack__(**options)

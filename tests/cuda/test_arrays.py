@@ -143,6 +143,15 @@ def test_tensors(torch_on_gpu, model):
         model.predict(tensor, out=spectra.bfloat16())
 
 
+def test_uncertainty_comes_back_as_tensors(torch_on_gpu):
+    torch, to_gpu = torch_on_gpu
+    pixels, model = random_pixels(40), rs.default_model()
+    _, uncertainty = model.predict(to_gpu(pixels), return_uncertainty=True)
+    assert isinstance(uncertainty.flags, torch.Tensor)
+    expected = model.predict(pixels, return_uncertainty=True)[1]
+    assert_precise(uncertainty.upper.cpu().numpy(), expected.upper)
+
+
 def test_fit_takes_tensors(torch_on_gpu):
     _, to_gpu = torch_on_gpu
     images, cubes = synthetic.pairs(2, size=(12, 16))

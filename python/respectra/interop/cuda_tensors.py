@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from respectra.interop.answers import converted
 from respectra.runtime.cuda.devices import cupy_module, selected
 
 
@@ -23,8 +24,8 @@ def predict(model: Any, tensor: Any, **options: Any) -> Any:
         stream = _stream_at(torch.cuda.current_stream().cuda_stream, gpu.id)
         with stream, cupy.cuda.using_allocator(partial(_allocate, tensor, gpu.id)):
             views = {name: _as_array(value) for name, value in options.items()}
-            spectra = model.predict(_as_array(tensor), **views)
-            return torch.from_dlpack(spectra) if out is None else out
+            answer = model.predict(_as_array(tensor), **views)
+            return converted(answer, torch.from_dlpack, out)
 
 
 @cache

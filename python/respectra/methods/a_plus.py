@@ -101,8 +101,7 @@ class OracleAPlus(_SelfContained):
         **options: Any,
     ) -> Any:
         """As for any model, given `truth`: the pixels' spectra, of any scale."""
-        truth = self._checked_truth(rgb, truth, options.get("channel_axis", -1))
-        return super().predict(rgb, out, threads, encoding, context=truth, **options)
+        return super().predict(rgb, out, threads, encoding, truth=truth, **options)
 
     def predict_strips(
         self, image: Any, encoding: str | None = None, rows: int | None = None, **options: Any
@@ -111,6 +110,10 @@ class OracleAPlus(_SelfContained):
 
     def reference(self, rgb: Array, truth: Array | None = None) -> Array:
         return reference.run(self.program, rgb, context=self._checked_truth(rgb, truth))
+
+    def _predict_along(self, pixels: Array, *, truth: Any = None, **options: Any) -> Any:
+        truth = self._checked_truth(pixels, truth, options.get("channel_axis", -1))
+        return super()._predict_along(pixels, context=truth, **options)
 
     def _checked_truth(self, rgb: Any, truth: Any, channel_axis: int = -1) -> Any:
         """`truth` with its bands last."""

@@ -191,6 +191,8 @@ def _coupled(code: LocalCode, points: Array, sample: Batch, weights: Array) -> L
     shares, rows = code.code(points)
     starts = np.arange(len(points) + 1) * code.neighbours
     codes = csr_array((shares.ravel(), rows.ravel(), starts), (len(points), code.rows))
+    # Later steps would sort in place, under the feet of arrays that share these indices.
+    codes.sort_indices()
     weighted = codes.multiply(weights[:, None]).T
     usage = abs(codes).sum(axis=0)
     typical = np.divide(abs(weighted).sum(axis=1), usage, out=np.ones(code.rows), where=usage > 0)
