@@ -120,9 +120,7 @@ class WarpSearch {
 // The twin of `match` in math/directions.hpp. The whole warp calls it.
 RESPECTRA_DEVICE Match<float> match(const WarpRoute& kind, Column<float> key) {
   const DirectionTree& tree = kind.route.directions.tree;
-  const float peak = normalise(key, kind.route.directions.dimensions);
-  for (int d = kind.route.directions.dimensions; d < tree.width; ++d) key[d] = 0;
-  draw_sketch(tree, key, key.from(tree.width));
+  const float peak = sketch_key(kind.route.directions, key);
   // Lanes read each other's keys, and the search reuses the staging area.
   __syncwarp();
 

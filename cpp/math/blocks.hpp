@@ -97,33 +97,29 @@ RESPECTRA_INLINE Candidates<V> square_distances(const float* points, int dimensi
                                   [](V a, V b, V sum) { return mul_add(a - b, a - b, sum); });
 }
 
-// The cheapest candidate so far.
+// The cheapest candidate so far in each lane.
 template <class V>
-struct Cheapest {
-  using Labels = IndexOf<V>;
+struct Contenders {
+  V cost;
+  IndexOf<V> label;
 
-  // In every lane.
-  V cost = splat<V>(kInfinity);
-  // In some lane; the others hold zero, or a label that ties with it.
-  Labels labels{};
-
-  RESPECTRA_INLINE Cheapest() {}
-  RESPECTRA_INLINE Cheapest(const Candidates<V>& costs, const std::int32_t* block_labels)
-      : cost(least_lane(least_part(costs))) {
-    for (int p = 0; p < costs.kParts; ++p) {
-      const Labels part = load<Labels>(block_labels + p * kWidth<V>);
-      const Labels winners = costs.part[p] == cost ? part : Labels{};
-      labels = p ? max(labels, winners) : winners;
+  RESPECTRA_INLINE static Contenders of(const Candidates<V>& costs, const std::int32_t* labels) {
+    Contenders best{costs.part[0], load<IndexOf<V>>(labels)};
+    for (int p = 1; p < costs.kParts; ++p) {
+      best.offer({costs.part[p], load<IndexOf<V>>(labels + p * kWidth<V>)});
     }
+    return best;
   }
 
-  RESPECTRA_INLINE void offer(const Cheapest& other) {
-    labels = other.cost < cost ? other.labels : labels;
+  RESPECTRA_INLINE void offer(const Contenders& other) {
+    label = other.cost < cost ? other.label : label;
     cost = min(other.cost, cost);
   }
 
-  RESPECTRA_INLINE int label() const {
-    return lane_value(fold_lanes(labels, [](Labels a, Labels b) { return max(a, b); }), 0);
+  // Of lanes that tie, the one with the highest label.
+  RESPECTRA_INLINE int winner() const {
+    const IndexOf<V> tied = cost == least_lane(cost) ? label : IndexOf<V>{};
+    return lane_value(fold_lanes(tied, [](IndexOf<V> a, IndexOf<V> b) { return max(a, b); }), 0);
   }
 };
 

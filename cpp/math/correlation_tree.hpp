@@ -65,12 +65,13 @@ RESPECTRA_INLINE IndexOf<V> most_correlated(const CorrelationTree& atoms, Column
     }
     for (int s = 0; s < 4; ++s) magnitudes[first + s] = abs(transformed[first + s] = sums[s]);
   }
-  std::int32_t labels[kWidth<V>];
-  for (int lane = 0; lane < kWidth<V>; ++lane) {
-    const CorrelationQuery<V> query{tree.width, lane_of(key, lane), lane_of(transformed, lane), lane_of(magnitudes, lane)};
-    labels[lane] = lane_value(wanted, lane) > 0 ? search_tree<V>(tree, query) : 0;
-  }
-  return load<IndexOf<V>>(labels);
+  const auto query = [&](int lane) {
+    return CorrelationQuery<V>{tree.width, lane_of(key, lane), lane_of(transformed, lane),
+                               lane_of(magnitudes, lane)};
+  };
+  IndexOf<V> labels;
+  search_lanes<V, 1>(tree, &wanted, query, &labels);
+  return labels;
 }
 
 }  // namespace RESPECTRA_ISA

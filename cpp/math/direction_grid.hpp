@@ -60,29 +60,12 @@ RESPECTRA_INLINE IndexOf<V> first_blocks(const DirectionGrid& grid, Column<V> ke
   return gather<Index>(grid.cells, (tile >> 3) + within);
 }
 
-// The best candidate so far in each lane.
-template <class V>
-struct Contenders {
-  V square;
-  IndexOf<V> label;
-
-  RESPECTRA_INLINE void offer(const Contenders& other) {
-    label = other.square < square ? other.label : label;
-    square = min(other.square, square);
-  }
-};
-
 // One pixel's list, with lanes as candidates.
 template <class V>
 RESPECTRA_INLINE Contenders<V> scan_list(const DirectionGrid& grid, std::int64_t block, Lane key) {
   const auto scan = [&]() __attribute__((always_inline)) {
     const auto squares = square_distances<V, 1>(grid.points + block * 3 * kBlockSize, 3, key);
-    const std::int32_t* labels = grid.labels + block * kBlockSize;
-    Contenders<V> best{squares.part[0], load<IndexOf<V>>(labels)};
-    for (int p = 1; p < squares.kParts; ++p) {
-      best.offer({squares.part[p], load<IndexOf<V>>(labels + p * kWidth<V>)});
-    }
-    return best;
+    return Contenders<V>::of(squares, grid.labels + block * kBlockSize);
   };
   Contenders<V> best = scan();
   while (grid.continues[block]) [[unlikely]] {
@@ -108,7 +91,7 @@ RESPECTRA_INLINE Contenders<V> search_lists(const DirectionGrid& grid, const std
     const auto across = [](auto value) {
       return from_lanes<decltype(value)>([&](int lane) { return value[lane ^ kHalf]; });
     };
-    const V own = upper ? b.square : a.square, rival = across(upper ? a.square : b.square);
+    const V own = upper ? b.cost : a.cost, rival = across(upper ? a.cost : b.cost);
     // Squares order as their bits do. The lower lane wins a tie, wherever the pixel is.
     const Bits beaten = reinterpret<Bits>(rival) + upper < reinterpret<Bits>(own);
     return {min(own, rival), beaten  ? across(upper ? a.label : b.label)

@@ -68,7 +68,9 @@ struct DistanceQuery {
   }
 
   RESPECTRA_INLINE Candidates<V> costs(const float* points) const {
-    return square_distances<V>(points, width, key);
+    // The width of 31 bands, as a constant, unrolls the loop.
+    return width == 32 ? square_distances<V>(points, 32, key)
+                       : square_distances<V>(points, width, key);
   }
 };
 

@@ -80,22 +80,34 @@ RESPECTRA_INLINE Match<V> match(const LocatedKey<V>& located, Column<V>) {
   return {located.peak > 0 ? label : IndexOf<V>{}, located.peak};
 }
 
+// Makes a key ready for the tree: of unit length, padded, and followed by its sketch. Gives its peak.
+template <class V>
+RESPECTRA_INLINE V sketch_key(const Directions& directions, Column<V> key) {
+  const DirectionTree tree = directions.tree;
+  const V peak = normalise(key, directions.dimensions);
+  for (int d = directions.dimensions; d < tree.width; ++d) key[d] = V{};
+  draw_sketch(tree, key, key.from(tree.width));
+  return peak;
+}
+
+// Searches for the sketched keys of `Groups` adjacent groups of lanes. A zero key is equally far
+// from everything, so it is left out: no box could be ruled out.
+template <int Groups, class V>
+RESPECTRA_INLINE void search_sketched(const DirectionTree tree, Column<V> keys, const V* peaks,
+                                      IndexOf<V>* labels) {
+  const auto query = [=](int lane) {
+    return DistanceQuery<V>{tree.width, lane_of(keys, lane), lane_of(keys.from(tree.width), lane)};
+  };
+  search_lanes<V, Groups>(tree, peaks, query, labels);
+}
+
 // `key` has `directions.slots()` values, and all of them are overwritten.
 template <class V>
 RESPECTRA_INLINE Match<V> match(const Directions& directions, Column<V> key) {
   if (directions.dimensions == 3) return match(LocatedKey<V>(directions.grid, key), key);
-  std::int32_t labels[kWidth<V>];
-  const DirectionTree tree = directions.tree;
-  const V peak = normalise(key, directions.dimensions);
-  for (int d = directions.dimensions; d < tree.width; ++d) key[d] = V{};
-  const Column<V> sketch = key.from(tree.width);
-  draw_sketch(tree, key, sketch);
-  for (int lane = 0; lane < kWidth<V>; ++lane) {
-    // Zero is equally far from everything, so no box could be ruled out.
-    const DistanceQuery<V> query{tree.width, lane_of(key, lane), lane_of(sketch, lane)};
-    labels[lane] = lane_value(peak, lane) > 0 ? search_tree<V>(tree, query) : 0;
-  }
-  return {load<IndexOf<V>>(labels), peak};
+  Match<V> found{{}, sketch_key(directions, key)};
+  search_sketched<1>(directions.tree, key, &found.peak, &found.label);
+  return found;
 }
 
 }  // namespace RESPECTRA_ISA

@@ -215,6 +215,23 @@ RESPECTRA_INLINE V from_lanes(Function value_of) {
   return from_lanes<V>(value_of, std::make_integer_sequence<int, kWidth<V>>{});
 }
 
+// Swaps the rows and lanes of a square of vectors, by swapping ever smaller off-diagonal blocks.
+template <class V, int Step = kWidth<V> / 2>
+RESPECTRA_INLINE void transpose(V* square) {
+  if constexpr (Step > 0) {
+    const auto upper = from_lanes<IndexOf<V>>([](int lane) { return lane & Step ? -1 : 0; });
+#pragma GCC unroll 8
+    for (int pair = 0; pair < kWidth<V> / 2; ++pair) {
+      V &a = square[pair + (pair & -Step)], &b = square[pair + (pair & -Step) + Step];
+      const V from_a = from_lanes<V>([&](int lane) { return a[lane ^ Step]; });
+      const V from_b = from_lanes<V>([&](int lane) { return b[lane ^ Step]; });
+      a = upper ? from_b : a;
+      b = upper ? b : from_a;
+    }
+    transpose<V, Step / 2>(square);
+  }
+}
+
 // table[index] in each lane. Plain loads: gather instructions are slower on many processors.
 template <class V>
 RESPECTRA_INLINE V gather(const ScalarOf<V>* table, IndexOf<V> index) {

@@ -66,8 +66,18 @@ struct Pixels {
   float level;
   V gain = splat<V>(1);
 
-  RESPECTRA_INLINE V previous_value(int i) const {
-    return gain * from_lanes<V>([&](int lane) { return previous[lane * previous_stride + i]; });
+  // The first `count` of those values, times `gain`, with lanes as pixels.
+  RESPECTRA_INLINE void copy_previous(int count, Column<V> values) const {
+    for (int first = 0; first < count; first += kWidth<V>) {
+      V square[kWidth<V>];
+#pragma GCC unroll 16
+      for (int i = 0; i < kWidth<V>; ++i) square[i] = load<V>(previous + i * previous_stride + first);
+      transpose(square);
+#pragma GCC unroll 16
+      for (int i = 0; i < kWidth<V>; ++i) {
+        if (first + i < count) values[first + i] = gain * square[i];
+      }
+    }
   }
 };
 

@@ -4,53 +4,22 @@
 #include <variant>
 #include <vector>
 
+#include "math/stages/correction.hpp"
 #include "math/stages/lattice.hpp"
 #include "math/stages/linear.hpp"
-#include "math/stages/projection.hpp"
-#include "math/stages/relay.hpp"
-#include "program/reader.hpp"
-
-#if __has_include("math/stages/route.hpp")
-#include "math/stages/route.hpp"
-#define KIND_1 , Route
-#else
-#define KIND_1
-#endif
-#if __has_include("math/stages/pursuit.hpp")
-#include "math/stages/pursuit.hpp"
-#define KIND_2 , Pursuit
-#else
-#define KIND_2
-#endif
-#if __has_include("math/stages/network.hpp")
-#include "math/stages/network.hpp"
-#define KIND_3 , Network
-#else
-#define KIND_3
-#endif
-#if __has_include("math/stages/correction.hpp")
-#include "math/stages/correction.hpp"
-#define KIND_4 , Correction
-#else
-#define KIND_4
-#endif
-#if __has_include("math/stages/local_code.hpp")
 #include "math/stages/local_code.hpp"
-#define KIND_5 , LocalCode
-#else
-#define KIND_5
-#endif
-#if __has_include("math/stages/posterior.hpp")
+#include "math/stages/network.hpp"
 #include "math/stages/posterior.hpp"
-#define KIND_6 , Posterior
-#else
-#define KIND_6
-#endif
+#include "math/stages/projection.hpp"
+#include "math/stages/pursuit.hpp"
+#include "math/stages/relay.hpp"
+#include "math/stages/route.hpp"
+#include "program/reader.hpp"
 
 namespace respectra {
 
-using Kind =
-    std::variant<Linear, Projection, Lattice, Relay KIND_1 KIND_2 KIND_3 KIND_4 KIND_5 KIND_6>;
+using Kind = std::variant<Linear, Projection, Lattice, Relay, Route, Pursuit, Network, Correction,
+                          LocalCode, Posterior>;
 
 struct Step {
   Stage stage;

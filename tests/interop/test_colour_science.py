@@ -38,7 +38,10 @@ def test_for_camera_relighting_and_another_camera(curves, image):
     model = rs.for_camera(sensor, illuminant=light)
     named = rs.for_camera(rs.Camera(sensor.wavelengths, sensor.values), illuminant="FL2")
     assert_array_equal(model.predict(image), named.predict(image))
-    assert_array_equal(model.relight(light).predict(image), model.relight("FL2").predict(image))
+    assert_array_equal(
+        model.relight(light).predict(image),
+        model.relight((light.wavelengths, light.values)).predict(image),
+    )
     assert_allclose(
         model.through(curves).predict(image), model.through(synthetic.camera()).predict(image)
     )

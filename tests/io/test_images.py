@@ -296,6 +296,24 @@ def test_a_cut_file_is_refused(tmp_path, format, kept):
         rs.read_image(written(tmp_path / "a", buffer.getvalue()[: int(kept * buffer.tell())]))
 
 
+def test_padding_and_a_spoilt_exif_header_are_passed_over(tmp_path):
+    clean = saved(flat((200, 60, 40)), tmp_path / "a.jpg", icc_profile=DISPLAY_P3)
+    data = clean.read_bytes()
+    spoilt = data[:2] + b"\xff\xff\xff\xe1\0\x10Exif\0\0garbage!\0\0" + data[2:]
+    assert_array_equal(rs.read_image(written(tmp_path / "b.jpg", spoilt)), rs.read_image(clean))
+
+
+def test_a_profile_over_several_jpeg_segments(tmp_path):
+    path = saved(flat((200, 60, 40)), tmp_path / "a.jpg", icc_profile=DISPLAY_P3 + bytes(150_000))
+    assert_allclose(rs.read_image(path)[4, 4], P3_AS_SRGB, atol=0.01)
+
+
+def test_the_first_frame_of_an_animated_webp(tmp_path):
+    frames = {"save_all": True, "append_images": [flat("red")], "lossless": True}
+    path = saved(flat((128, 128, 128)), tmp_path / "a.webp", **frames)
+    assert_allclose(rs.read_image(path), 0.2159, atol=1e-4)
+
+
 def test_a_video_after_the_jpeg_is_ignored(tmp_path):
     path = saved(flat((128, 128, 128)), tmp_path / "a.jpg")
     assert_allclose(

@@ -61,7 +61,7 @@ def test_relad_reaches_the_linear_programming_optimum(make, penalty):
 
 @each_model
 def test_relad_fits_its_training_data_no_worse_than_rels(make):
-    data, held = least_squares.table(600), least_squares.table(300, seed=1)
+    data, held = least_squares.table(3000), least_squares.table(1000, seed=1)
     relad, rels = (make(loss=loss).fit(*data, held).score(*data) for loss in ("relad", "rels"))
     assert relad >= rels
 

@@ -56,16 +56,21 @@ RESPECTRA_INLINE void mix_block(const Mixing<T>& m, int pixel, int band) {
   const auto add_term = [&](int t, auto first) __attribute__((always_inline)) {
     const T* row = m.table + (Sparse ? m.rows[t * kTile + pixel] : t) * m.stride + band;
     const T* weights = m.weights + t * kTile + pixel;
+    // The fewer of the row's vectors and the weights stay in registers. The others would spill.
+    VectorOf<T> values[Vectors];
+    if constexpr (Vectors < Count) {
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) {
-      const VectorOf<T> values = load<VectorOf<T>>(row + v * kWidth<VectorOf<T>>);
-#pragma GCC unroll 12
-      for (int p = 0; p < Count; ++p) {
-        if constexpr (first) {
-          sums[p][v] = values * weights[p];
-        } else {
-          sums[p][v] = mul_add(values, splat<VectorOf<T>>(weights[p]), sums[p][v]);
-        }
+      for (int v = 0; v < Vectors; ++v) values[v] = load<VectorOf<T>>(row + v * kWidth<VectorOf<T>>);
+    }
+#pragma GCC unroll 24
+    for (int i = 0; i < Count * Vectors; ++i) {
+      const int p = Vectors < Count ? i / Vectors : i % Count;
+      const int v = Vectors < Count ? i % Vectors : i / Count;
+      if (Vectors >= Count && p == 0) values[v] = load<VectorOf<T>>(row + v * kWidth<VectorOf<T>>);
+      if constexpr (first) {
+        sums[p][v] = values[v] * weights[p];
+      } else {
+        sums[p][v] = mul_add(values[v], splat<VectorOf<T>>(weights[p]), sums[p][v]);
       }
     }
   };

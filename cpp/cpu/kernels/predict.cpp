@@ -8,23 +8,9 @@
 #include "cpu/kernels/mix_direct.hpp"
 #include "cpu/kernels/projection_tile.hpp"
 #include "cpu/kernels/refine.hpp"
+#include "cpu/kernels/route_tile.hpp"
 #include "cpu/kernels/tile_input.hpp"
 #include "cpu/kernels/tile_output.hpp"
-#if __has_include("cpu/kernels/route_tile.hpp")
-#include "cpu/kernels/route_tile.hpp"
-#endif
-#if __has_include("cpu/kernels/pursuit_tile.hpp")
-#include "cpu/kernels/pursuit_tile.hpp"
-#endif
-#if __has_include("cpu/kernels/network_tile.hpp")
-#include "cpu/kernels/network_tile.hpp"
-#endif
-#if __has_include("cpu/kernels/correction_tile.hpp")
-#include "cpu/kernels/correction_tile.hpp"
-#endif
-#if __has_include("cpu/kernels/local_code_tile.hpp")
-#include "cpu/kernels/local_code_tile.hpp"
-#endif
 
 namespace respectra {
 namespace {

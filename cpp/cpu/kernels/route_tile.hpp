@@ -1,4 +1,4 @@
-// Routing by a three-channel pixel, with every group's cell found before any list is searched.
+// Routing a whole tile at once, so that its searches overlap.
 #pragma once
 
 #include "cpu/kernels/tile.hpp"
@@ -7,19 +7,19 @@
 namespace respectra {
 inline namespace RESPECTRA_ISA {
 
-struct LocatedRoute {
+struct Routed {
   const Route& route;
-  const LocatedKey<Floats>& key;
+  Match<Floats> found;
 };
 
-RESPECTRA_INLINE void encode(const LocatedRoute& located, const Pixels<Floats>& pixels,
+RESPECTRA_INLINE void encode(const Routed& routed, const Pixels<Floats>& pixels,
                              const Code<Floats>& code) {
-  encode_route(located.route, located.key, pixels, code);
+  code_match(routed.route, routed.found, pixels, code);
 }
 
-inline void encode_tile(const Stage& stage, const Route& route, const Tile& tile) {
-  if (route.follows || route.terms != 3) return encode_tile<Route>(stage, route, tile);
-  // Constants let the compiler unroll `encode_route`.
+// Every group's cell is found before any list is searched.
+inline void route_by_colour(const Stage& stage, const Route& route, const Tile& tile) {
+  // Constants let the compiler unroll `code_match`.
   const Route colour{{route.directions.count, 3, {}, {}}, false, false, 3};
   const int groups = tile.groups();
   Floats keys[kGroups][3];
@@ -29,8 +29,31 @@ inline void encode_tile(const Stage& stage, const Route& route, const Tile& tile
     located[group] = {route.directions.grid, {keys[group], 1}};
   }
   for (int group = 0; group < groups; ++group) {
-    encode_stage(stage, LocatedRoute{colour, located[group]}, tile.pixels(group), tile.code(group));
+    const Routed routed{colour, match(located[group], located[group].unit)};
+    encode_stage(stage, routed, tile.pixels(group), tile.code(group));
   }
+}
+
+// A key's direction does not depend on its scale, so the stage's brightness range can come after.
+inline void route_by_tree(const Stage& stage, const Route& route, const Tile& tile) {
+  Floats peaks[kGroups] = {};
+  Ints labels[kGroups];
+  for (int group = 0; group < tile.groups(); ++group) {
+    const Column<Floats> key = load_key(route, tile.pixels(group), tile.code(group));
+    peaks[group] = sketch_key(route.directions, key);
+  }
+  const Column<Floats> keys = tile.code(0).weights.from(route.terms);
+  search_sketched<kGroups>(route.directions.tree, keys, peaks, labels);
+  for (int group = 0; group < tile.groups(); ++group) {
+    const Routed routed{route, {labels[group], peaks[group]}};
+    encode_stage(stage, routed, tile.pixels(group), tile.code(group));
+  }
+}
+
+inline void encode_tile(const Stage& stage, const Route& route, const Tile& tile) {
+  if (route.directions.dimensions != 3) return route_by_tree(stage, route, tile);
+  if (!route.follows && route.terms == 3) return route_by_colour(stage, route, tile);
+  encode_tile<Route>(stage, route, tile);
 }
 
 }  // namespace RESPECTRA_ISA

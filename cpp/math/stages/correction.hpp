@@ -240,10 +240,8 @@ RESPECTRA_INLINE void encode(const Correction& c, const Pixels<V>& pixels, const
     colour = max(abs(dual.targets[k]), colour);
   }
   V scale = max(colour * (1 / sqrt(static_cast<float>(c.bands))), splat<V>(kTiny));
-  for (int band = 0; band < c.bands; ++band) {
-    spectrum[band] = pixels.previous_value(band);
-    scale = max(abs(spectrum[band]), scale);
-  }
+  pixels.copy_previous(c.bands, spectrum);
+  for (int band = 0; band < c.bands; ++band) scale = max(abs(spectrum[band]), scale);
   const V inverse = 1 / scale, lit_scale = colour > 0 ? scale : V{};
   for (int band = 0; band < c.bands; ++band) spectrum[band] *= inverse;
   for (int k = 0; k < c.rank; ++k) dual.targets[k] *= inverse;

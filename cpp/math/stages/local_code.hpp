@@ -78,7 +78,7 @@ RESPECTRA_INLINE void code_locally(const LocalCode c, const Pixels<V>& pixels,
   const Column<V> weights = code.weights, offsets = weights.from(k + 1);
   const Column<V> key = offsets.from((k + 1) * size), mean = key.from(size);
   const Column<V> covariance = mean.from(size);
-  for (int d = 0; d < size; ++d) key[d] = pixels.previous_value(d);
+  pixels.copy_previous(size, key);
   rank_atoms<Size>(c, key, weights);
 
   V reach{};

@@ -23,8 +23,7 @@ inline namespace RESPECTRA_ISA {
 
 template <class V>
 RESPECTRA_INLINE void encode(const Relay& relay, const Pixels<V>& pixels, const Code<V>& code) {
-  for (int i = 0, values = relay.values; i < values; ++i)
-    code.weights[i] = pixels.previous_value(i);
+  pixels.copy_previous(relay.values, code.weights);
 }
 
 }  // namespace RESPECTRA_ISA

@@ -31,23 +31,33 @@ struct Route {
 
 inline namespace RESPECTRA_ISA {
 
-// `search` is anything that `match` takes: the GPU has a search of its own.
-template <class V, class Search>
-RESPECTRA_INLINE void encode_route(const Route& route, const Search& search,
-                                   const Pixels<V>& pixels, const Code<V>& code) {
-  const int terms = route.terms, dimensions = route.directions.dimensions;
-  const Column<V> key = code.weights.from(terms);
+template <class V>
+RESPECTRA_INLINE Column<V> load_key(const Route& route, const Pixels<V>& pixels,
+                                    const Code<V>& code) {
+  const Column<V> key = code.weights.from(route.terms);
   if (route.follows) {
-    for (int d = 0; d < dimensions; ++d) key[d] = pixels.previous_value(d);
+    pixels.copy_previous(route.directions.dimensions, key);
   } else {
-    for (int d = 0; d < dimensions; ++d) key[d] = pixels.channels[d];
+    for (int d = 0; d < route.directions.dimensions; ++d) key[d] = pixels.channels[d];
   }
-  const Match<V> found = match(search, key);
-  for (int t = 0; t < terms; ++t) {
+  return key;
+}
+
+template <class V>
+RESPECTRA_INLINE void code_match(const Route& route, const Match<V>& found, const Pixels<V>& pixels,
+                                 const Code<V>& code) {
+  for (int t = 0, terms = route.terms; t < terms; ++t) {
     const V weight = route.constant ? splat<V>(1) : pixels.channels[t];
     code.weights[t] = found.peak >= 0 ? weight : splat<V>(kNan);
     code.rows[t] = found.label * terms + t;
   }
+}
+
+// `search` is anything that `match` takes: the GPU has a search of its own.
+template <class V, class Search>
+RESPECTRA_INLINE void encode_route(const Route& route, const Search& search,
+                                   const Pixels<V>& pixels, const Code<V>& code) {
+  code_match(route, match(search, load_key(route, pixels, code)), pixels, code);
 }
 
 template <class V>

@@ -17,6 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
+from numba.core.registry import cpu_target
 from numba.extending import (
     NativeValue,
     intrinsic,
@@ -211,3 +212,8 @@ def _check_arrays(rgb: Any, out: Any) -> None:
 
 def _is_none(argument: Any) -> bool:
     return argument is None or isinstance(argument, types.NoneType | types.Omitted)
+
+
+# A global model brings this module in halfway through a compilation, after numba last looked.
+cpu_target.typing_context.refresh()
+cpu_target.target_context.refresh()

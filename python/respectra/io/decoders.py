@@ -1,6 +1,8 @@
 """Decodes picture files to their stored values, upright and without alpha."""
 
+import contextlib
 import mmap
+import re
 import struct
 import zlib
 from dataclasses import dataclass
@@ -17,6 +19,9 @@ from respectra.io.stored import full_scale
 from respectra.optics.camera import MOST_CHANNELS
 
 _ORIENTATION, _EXIF_IFD, _INTEROP_IFD, _COLOUR_SPACE, _ICC_TAG = 274, 34665, 40965, 40961, 34675
+_JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
+_JPEG_FRAMES, _JPEG_SCAN = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}, 0xDA
+_MOST_JPEG_SEGMENTS = 100_000
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
 
@@ -45,7 +50,7 @@ def decode(path: Path) -> Decoded:
     if head.startswith(tiff.SIGNATURES):
         return _decode_tiff(path)
     if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
-        return _decode_webp(path)
+        return _decode_webp(path.read_bytes())
     if head.startswith(b"BM"):
         return _decode_bmp(path)
     if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS:
@@ -68,26 +73,58 @@ def _without_alpha(pixels: Array) -> Array:
     return pixels[..., : 3 if pixels.shape[2] >= 3 else 1]
 
 
-# Pillow's plugin classes are used in place of `Image.open`, whose limit of 89 megapixels could
-# only be lifted for the whole process.
+# Pillow refuses JPEG and WebP files past 179 megapixels, unless that is lifted for the whole
+# process. So their headers are read here, and imagecodecs decodes them.
 
 
 def _decode_jpeg(path: Path) -> Decoded:
     import imagecodecs
-    from PIL.JpegImagePlugin import JpegImageFile
 
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        image = JpegImageFile(file)
-        limits.check_photo(image.height, image.width, len(image.mode))
+        segments, scan = _jpeg_segments(data)
+        frames = [body for marker, body in segments if marker in _JPEG_FRAMES]
+        if not frames:
+            raise FileError("the JPEG does not state its size; get a new copy")
+        _, rows, columns, channels = struct.unpack_from(">BHHB", frames[-1])
+        limits.check_photo(rows, columns, channels)
         # libjpeg paints what is missing grey. Every 8 x 8 block takes at least one bit.
-        end = data.find(b"\xff\xd9", file.tell())
-        if end < image.height * image.width // 512:
+        end = data.find(b"\xff\xd9", scan)
+        if end < rows * columns // 512:
             raise FileError("the JPEG is cut short; get a complete copy")
-        exif = image.getexif()
-        profile = image.info.get("icc_profile") or _exif_profile(exif)
-        is_cmyk = image.mode == "CMYK"
-        pixels = np.asarray(image) if is_cmyk else imagecodecs.jpeg8_decode(data[: end + 2])
+        is_cmyk = channels == 4
+        pixels = imagecodecs.jpeg8_decode(data[: end + 2], outcolorspace="CMYK" if is_cmyk else None)
+    if is_cmyk:
+        # Adobe's convention, which every writer follows, stores the absence of ink.
+        np.invert(pixels, out=pixels)
+    bodies = [body for _, body in segments]
+    exif = _exif(next((body for body in bodies if body.startswith(b"Exif\0\0")), b""))
+    parts = sorted(body for body in bodies if body.startswith(b"ICC_PROFILE\0"))
+    profile = b"".join(part[14:] for part in parts) or _exif_profile(exif)
     return Decoded(_upright(pixels, exif.get(_ORIENTATION)), profile, is_cmyk)
+
+
+def _jpeg_segments(data: mmap.mmap) -> tuple[list[tuple[int, bytes]], int]:
+    """The marker and body of each segment before the pixels, and where those start."""
+    segments, position = [], 2
+    # As in libjpeg, padding and stray bytes between segments are passed over.
+    while found := _JPEG_MARKER.search(data, position):
+        marker, start = found[0][1], found.end()
+        if marker == _JPEG_SCAN:
+            return segments, start
+        position = start + int.from_bytes(data[start : start + 2])
+        segments.append((marker, data[start + 2 : position]))
+        limits.check_size(len(segments), _MOST_JPEG_SEGMENTS, "JPEG segments")
+    raise FileError("the JPEG is cut short; get a complete copy")
+
+
+def _exif(data: bytes | memoryview) -> Any:
+    from PIL.Image import Exif
+
+    exif = Exif()
+    # Viewers show a photo whose EXIF header is spoilt, as it is stored.
+    with contextlib.suppress(SyntaxError, struct.error):
+        exif.load(bytes(data))
+    return exif
 
 
 def _exif_profile(exif: Any) -> profiles.Profile:
@@ -101,7 +138,6 @@ def _exif_profile(exif: Any) -> profiles.Profile:
 
 def _decode_png(data: bytes) -> Decoded:
     import imagecodecs
-    from PIL.Image import Exif
 
     chunks = _png_chunks(memoryview(data))
     columns, rows, depth, colour_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
@@ -109,8 +145,7 @@ def _decode_png(data: bytes) -> Decoded:
     # Deflate packs at most 1,032 bytes into one.
     if rows * columns * depth > 8 * 1032 * len(data):
         raise FileError(f"the PNG is far too short for its {columns} x {rows} pixels")
-    exif = Exif()
-    exif.load(bytes(chunks.get(b"eXIf", b"")))
+    exif = _exif(chunks.get(b"eXIf", b""))
     pixels = _without_alpha(imagecodecs.png_decode(data))
     return Decoded(_upright(pixels, exif.get(_ORIENTATION)), _png_profile(chunks))
 
@@ -144,13 +179,23 @@ def _png_profile(chunks: dict[bytes, memoryview]) -> profiles.Profile:
     return profiles.Primaries(corners, curve)
 
 
-def _decode_webp(path: Path) -> Decoded:
-    from PIL.WebPImagePlugin import WebPImageFile
+def _decode_webp(data: bytes) -> Decoded:
+    import imagecodecs
 
-    with WebPImageFile(path) as image:
-        pixels = _from_pillow(image)
-        orientation = image.getexif().get(_ORIENTATION)
-        return Decoded(_upright(pixels, orientation), image.info.get("icc_profile") or None)
+    chunks, position, end = {}, 12, 8 + int.from_bytes(data[4:8], "little")
+    if end > len(data):
+        raise FileError("the WebP is cut short; get a complete copy")
+    while position + 8 <= end:
+        name, length = struct.unpack_from("<4sI", data, position)
+        chunks[name] = memoryview(data)[position + 8 : position + 8 + length]
+        position += 8 + length + length % 2
+    # Only an extended header can state more than 16,384 pixels a side.
+    canvas = chunks.get(b"VP8X", b"")
+    columns, rows = (1 + int.from_bytes(canvas[at : at + 3], "little") for at in (4, 7))
+    limits.check_photo(rows, columns, 4)
+    pixels = _without_alpha(imagecodecs.webp_decode(data, index=0))
+    orientation = _exif(chunks.get(b"EXIF", b"")).get(_ORIENTATION)
+    return Decoded(_upright(pixels, orientation), bytes(chunks.get(b"ICCP", b"")) or None)
 
 
 def _decode_bmp(path: Path) -> Decoded:
@@ -163,14 +208,11 @@ def _decode_bmp(path: Path) -> Decoded:
             file.seek(14 + offset)
             profile = file.read(min(length, limits.MAX_TEXT_BYTES))
         file.seek(0)
-        return Decoded(_from_pillow(BmpImageFile(file)), profile)
-
-
-def _from_pillow(image: Any) -> Array:
-    limits.check_photo(image.height, image.width, 4)
-    return _without_alpha(
-        np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGBA"))
-    )
+        # Unlike `Image.open`, this has no limit of 89 megapixels.
+        image = BmpImageFile(file)
+        limits.check_photo(image.height, image.width, 4)
+        pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGBA"))
+        return Decoded(_without_alpha(pixels), profile)
 
 
 def _decode_heif(path: Path) -> Decoded:

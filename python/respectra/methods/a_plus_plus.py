@@ -16,11 +16,14 @@ from respectra.optics.camera import Camera
 from respectra.runtime import reference
 from respectra.runtime.backends import prepare_output
 from respectra.runtime.directions import Directions
+from respectra.runtime.features import Polynomial
 from respectra.runtime.program import Program
 from respectra.runtime.stages.route import Route
 from respectra.solvers.batch import Batch, Image
 from respectra.solvers.compute import Compute
 from respectra.solvers.training_set import TrainingSet
+
+_LEAST_PIXELS_PER_TERM = 4
 
 
 class APlusPlus(LocalRegression):
@@ -29,9 +32,9 @@ class APlusPlus(LocalRegression):
     K = 8192 and M = 1024 by default. `LocalRegression` has the other arguments.
 
     Args:
-        primary: The model that makes the first estimate; None is PR-RELS of order 6. If it is
-            fitted, it is used as it is. If not, a copy is fitted on the same data. It is never
-            changed. Its camera serves if `camera` is None.
+        primary: The model that makes the first estimate; None is PR-RELS of order 6, or less
+            with few pixels. If it is fitted, it is used as it is. If not, a copy is fitted on the
+            same data. It is never changed. Its camera serves if `camera` is None.
 
     Attributes:
         primary_: The fitted primary.
@@ -126,13 +129,17 @@ class APlusPlus(LocalRegression):
                 f"primary must be a model such as LinearRegression(), not {self.primary!r}"
             )
         if params.get("camera", self.camera) is None and self.primary is not None:
-            params["camera"] = self.primary.camera
+            inner = self.primary
+            while inner.camera is None and isinstance(inner, APlusPlus) and inner.primary:
+                inner = inner.primary
+            params["camera"] = inner.camera
         return super()._unfitted(**params)
 
     def _prepare(
         self, training: TrainingSet, validation: TrainingSet | None, compute: Compute
     ) -> None:
-        primary = self.primary or PolynomialRegression(random_state=self.random_state)
+        order = Polynomial.default_order(training.channels, training.count // _LEAST_PIXELS_PER_TERM)
+        primary = self.primary or PolynomialRegression(order, random_state=self.random_state)
         if isinstance(primary, Estimator) and not hasattr(primary, "program_"):
             self.primary_ = primary.fitted_clone(training, validation, compute, camera=self.camera)
         else:

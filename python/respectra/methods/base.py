@@ -245,7 +245,11 @@ class Model(Storable):
 
     def _state(self) -> dict[str, Any]:
         learnt = {name: value for name, value in vars(self).items() if _is_learnt(name)}
-        return self.get_params(deep=False) | learnt
+        params = self.get_params(deep=False)
+        # A model that was only wrapped still has its camera as it was given.
+        if params.get("camera") is not None:
+            params["camera"] = Camera.of(params["camera"])
+        return params | learnt
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:

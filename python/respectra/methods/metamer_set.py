@@ -12,7 +12,8 @@ from respectra.solvers.camera_check import sensitivities_for
 from respectra.solvers.compute import Compute
 from respectra.solvers.training_set import TrainingSet
 
-# Colour is then missed by the square of this, times the slope of the prior.
+# Colour is then missed by the square of this, times the slope of the prior. It grows with the root
+# of the channels, as their rounding to float32 does.
 _NOISE = 3e-5
 
 
@@ -39,7 +40,7 @@ class MetamerSetRecovery(Estimator):
         count = whole_number("n_components", wanted, 1, most)
         sensitivities = sensitivities_for(training, self.camera)
         moments = linear_model.second_moments(training, shaded=True)
-        light = np.ones((1, training.bands))
+        light, noise = np.ones((1, training.bands)), _NOISE * np.sqrt(training.channels)
         return Program.of(
-            linear_model.posterior(moments, count, sensitivities, light, np.zeros(1), _NOISE)
+            linear_model.posterior(moments, count, sensitivities, light, np.zeros(1), noise)
         )

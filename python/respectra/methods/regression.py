@@ -111,7 +111,7 @@ class PolynomialRegression(_MonomialRegression):
         """The polynomial with `exponents` (terms, channels) and `matrix` (terms, bands), as given.
 
         >>> model = PolynomialRegression.from_coefficients([[1, 0], [1, 1]], [[2], [10]])
-        >>> model.predict([3.0, 4.0])
+        >>> model.predict([3.0, 4.0]).round(3)
         array([126.], dtype=float32)
         """
         features = Polynomial(exponents)

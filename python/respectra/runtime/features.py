@@ -64,12 +64,15 @@ class _Monomials(Features):
             raise ValueError("exponents must not list a term twice")
 
     @classmethod
+    def default_order(cls, channels: int, most_terms: int = _MOST_DEFAULT_TERMS) -> int:
+        """Six, or the highest with few enough terms."""
+        most, orders = min(most_terms, _MOST_DEFAULT_TERMS), range(1, _DEFAULT_ORDER + 1)
+        return max((n for n in orders if cls.count_terms(channels, n) <= most), default=1)
+
+    @classmethod
     def _complete_exponents(cls, channels: int, order: int | None) -> Array:
         _check_channels(channels)
-        if order is None:
-            orders = range(1, _DEFAULT_ORDER + 1)
-            order = max(n for n in orders if cls.count_terms(channels, n) <= _MOST_DEFAULT_TERMS)
-        order = monomials.checked_order(order)
+        order = monomials.checked_order(cls.default_order(channels) if order is None else order)
         monomials.check_terms(cls.count_terms(channels, order))
         return monomials.exponents_up_to(channels, order)
 

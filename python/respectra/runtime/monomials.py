@@ -85,17 +85,17 @@ def product_plan(terms: Sequence[tuple[int, ...]], variables: int) -> dict[str, 
     """
     slots = {term: slot for slot, term in enumerate(terms)}
     variable_slots = [slots.setdefault((variable,), len(slots)) for variable in range(variables)]
-    built = {(variable,) for variable in range(variables)} | {()}
-    steps: list[tuple[int, int, int]] = []
+    depths: dict[tuple[int, ...], int] = {(variable,): 0 for variable in range(variables)} | {(): 0}
+    steps: dict[tuple[int, ...], tuple[int, int, int]] = {}
 
     def build(term: tuple[int, ...]) -> int:
-        if term not in built:
+        if term not in depths:
             # Halves keep chains of dependent multiplications, and so rounding errors, short.
             cuts = sorted(range(1, len(term)), key=lambda cut: abs(2 * cut - len(term)))
-            cut = min(cuts, key=lambda at: (term[:at] not in built) + (term[at:] not in built))
+            cut = min(cuts, key=lambda at: (term[:at] not in depths) + (term[at:] not in depths))
             left, right = build(term[:cut]), build(term[cut:])
-            steps.append((slots.setdefault(term, len(slots)), left, right))
-            built.add(term)
+            steps[term] = (slots.setdefault(term, len(slots)), left, right)
+            depths[term] = 1 + max(depths[term[:cut]], depths[term[cut:]])
         return slots[term]
 
     for term in sorted(terms, key=len):
@@ -104,5 +104,6 @@ def product_plan(terms: Sequence[tuple[int, ...]], variables: int) -> dict[str, 
         "slots": len(slots),
         "constant": slots.get((), -1),
         "variables": np.array(variable_slots, np.int32),
-        "products": np.array(steps, np.int32),
+        # Shallowest first, so that a product seldom waits for the one just before it.
+        "products": np.array([steps[term] for term in sorted(steps, key=depths.__getitem__)], "i4"),
     }
