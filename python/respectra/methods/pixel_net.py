@@ -16,9 +16,11 @@ from respectra.solvers.network_fit import Design, chromaticity_basis, octaves_of
 from respectra.solvers.network_training import Trainee
 from respectra.solvers.training_set import TrainingSet
 
-# Weight decay, and whether varied materials join the examples: from trusting the data to
-# doubting it. Few scenes need the last, and many similar ones the first.
-_CANDIDATES = ((0.01, False), (0.1, False), (0.1, True), (0.5, True))
+# Weight decay, and whether varied materials join the examples: from doubting the data to
+# trusting it. Few scenes need the first, and many similar ones the last.
+_CANDIDATES = ((0.2, True), (0.03, True), (0.1, False), (0.01, False))
+# Trust must cut the validation error to this share. Smaller gains did not carry over to new scenes.
+_WORTH_TRUSTING = 0.88
 _EXAMPLES_PER_STEP = 32
 _MOST_VALUES = 2**23
 _VALIDATION_PIXELS = 2**15
@@ -61,11 +63,12 @@ class NetworkEstimator(Estimator):
         if validation is None and training.count >= _LEAST_TO_SPLIT:
             kept, validation = training.split(int(random.integers(2**32)))
             trial = self._examples(kept, floor, random, sensitivities)
-        self.decay_, self.varied_ = _CANDIDATES[-1]
+        self.decay_, self.varied_ = _CANDIDATES[0]
         if validation is not None:
             held_out = Examples.sample(validation, _VALIDATION_PIXELS, floor, 0, self._relative)
             tried = design.train(trial, [_trainee(trial, *c) for c in _CANDIDATES], random)
             errors = [design.error(network, held_out) for network in tried]
+            errors[0] *= _WORTH_TRUSTING
             self.decay_, self.varied_ = _CANDIDATES[int(np.argmin(errors))]
 
         count = self.n_networks if training.channels == 3 else 1
@@ -117,7 +120,7 @@ class PixelNet(NetworkEstimator):
         self,
         hidden: Sequence[int] = (64, 64),
         *,
-        n_steps: int = 4000,
+        n_steps: int = 8000,
         n_networks: int = 4,
         cells: int = 128,
         camera: Any = None,

@@ -29,7 +29,7 @@ class SceneNet(NetworkEstimator):
         self,
         hidden: Sequence[int] = (64, 64),
         *,
-        n_steps: int = 4000,
+        n_steps: int = 8000,
         n_networks: int = 4,
         cells: int = 80,
         layers: int = 12,
@@ -49,7 +49,7 @@ class SceneNet(NetworkEstimator):
         return False
 
     def level(self, rgb: Any, encoding: str | None = None) -> float | Array:
-        """About the 99th percentile of the lit pixels' L1 norms, or an array of them for a batch.
+        """An L1 norm between the image's highlights and its shadows, or an array for a batch.
 
         `rgb` only needs `shape` and slicing, and little of it is read.
         """

@@ -10,9 +10,11 @@ from respectra.runtime.backends import to_host
 
 # Enough for the level to vary by a few percent, and few enough to take a fraction of a millisecond.
 _MOST_SAMPLES = 2**14
-# The level has one lit pixel in this many above it. With a prime, an image of a round size keeps
-# the same rank when it loses a few pixels.
+# One lit pixel in this many is above the highlights, and one below the shadows. With a prime, an
+# image of a round size keeps the same rank when it loses a few pixels.
 _ONE_IN = 101
+# The shadows show how much stray light there is. Far below the highlights, they are only noise.
+_SHADOW_POWER, _DEEPEST_SHADOW = 1 / 3, 2.0**-10
 # With no lit pixel in the sample, whatever is lit counts as bright, at any exposure.
 _UNLIT = 1e-30
 
@@ -33,11 +35,12 @@ def sample_slices(shape: tuple[int, ...]) -> tuple[slice, ...]:
 def image_level(
     image: Any, encoding: str | None = None, srgb: bool = False, index: tuple[int, ...] = ()
 ) -> float:
-    """About the 99th percentile of the L1 norms of an image's finite, lit pixels.
+    """A third of the way, in stops, from an image's highlights down to its shadows.
 
-    `image` (..., channels) only needs `shape` and slicing; `index` picks one from a batch. The
-    level is one pixel's own norm, so it scales with the image, and a bad pixel below it leaves it
-    exactly as it was.
+    Those are about the 99th and 1st percentiles of the L1 norms of its finite, lit pixels. So the
+    level scales with the image, and a bad pixel between the two leaves it exactly as it was.
+
+    `image` (..., channels) only needs `shape` and slicing; `index` picks one from a batch.
     """
     sample = decode(
         to_host(image[index + sample_slices(image.shape[len(index) :])]), encoding, srgb
@@ -48,5 +51,6 @@ def image_level(
     norms = norms[(norms > 0) & (norms < np.inf)]
     if not len(norms):
         return _UNLIT
-    rank = len(norms) - 1 - len(norms) // _ONE_IN
-    return max(float(np.partition(norms, rank)[rank]), _UNLIT)
+    ranks = [len(norms) // _ONE_IN, len(norms) - 1 - len(norms) // _ONE_IN]
+    shadows, highlights = np.partition(norms, ranks)[ranks].tolist()
+    return max(highlights * max(shadows / highlights, _DEEPEST_SHADOW) ** _SHADOW_POWER, _UNLIT)

@@ -11,8 +11,8 @@ from respectra.solvers.batch import Batch
 from respectra.solvers.training_set import TrainingSet
 
 # The spreads of the variations: bands of shift in 31, the power of another material's colour
-# multiplied in, the share of another added, and the natural logarithm of a change of shading.
-_SHIFT, _TINT, _BLEND, _SHADING = 0.5, 0.1, 0.15, 0.4
+# multiplied in, and the natural logarithm of a change of shading.
+_SHIFT, _TINT, _SHADING = 1.0, 0.45, 0.3
 # Colours that are a linear function of the spectra to within this share imply a camera.
 _LINEAR = 1e-3
 # A camera that misses the colours by more than this share did not take them.
@@ -82,10 +82,10 @@ class Examples:
         logs = np.log(positive / means)
         typical = np.median(logs[:: count // 1024 + 1], axis=0)
         logs = _shifted(logs - typical, draw(_SHIFT * bands / 31))
-        shapes = np.exp(logs + draw(_TINT) * logs[random.permutation(count)] + typical)
-        shapes /= shapes.mean(axis=1, keepdims=True)
-        shares = np.minimum(np.abs(draw(_BLEND)), 0.5)
-        spectra = means * (shapes + shares * (shapes[random.permutation(count)] - shapes))
+        # Bright pixels show materials; dark ones mostly show stray light.
+        others = random.choice(count, count, p=means[:, 0] / means.sum(dtype=np.float64))
+        shapes = np.exp(logs + draw(_TINT) * logs[others] + typical)
+        spectra = means * shapes / shapes.mean(axis=1, keepdims=True)
         # Adding the change keeps whatever noise the colours had.
         rgb = self.rgb + (spectra - self.spectra) @ sensitivities.astype(np.float32)
         return replace(

@@ -17,7 +17,7 @@ from respectra.solvers.network_examples import Examples
 from respectra.solvers.network_training import Trainee, train_networks
 
 # Brightness relative to the level is told apart within this many octaves.
-_WIDEST_OCTAVES = (-10.0, 1.0)
+_WIDEST_OCTAVES = (-8.0, 4.0)
 
 
 @dataclass(frozen=True)
