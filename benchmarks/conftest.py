@@ -7,6 +7,8 @@ import pytest
 
 from benchmarks.timing import Row, plan_rounds
 
+# Seconds. A slower job is not timed again beside each of its limits.
+_LONGEST_PAIRED = 0.2
 _rows = []
 
 
@@ -21,9 +23,15 @@ def race(benchmark, request):
     def run(function, once=False):
         rounds, calls, _ = (1, 1, None) if once else plan_rounds(function)
         benchmark.pedantic(function, rounds=max(rounds, 1), iterations=calls)
-        row = Row(request.node.name.removeprefix("test_"), benchmark.stats.stats.min)
+        seconds = benchmark.stats.stats.min
+        row = Row(
+            request.node.name.removeprefix("test_"),
+            seconds,
+            function if seconds < _LONGEST_PAIRED and not once else None,
+        )
         benchmark.extra_info.update(ratios=row.ratios, notes=row.notes)
         _rows.append(row)
+        request.addfinalizer(row.finish)
         return row
 
     return run
@@ -38,4 +46,4 @@ def pytest_terminal_summary(terminalreporter, config):
         figures = "; ".join(row.ratios + row.notes)
         terminalreporter.line(f"{row.name:{width}} {1e3 * row.seconds:10.4g} ms  {figures}")
     if path := config.getoption("--ratios-json", None):
-        path.write_text(json.dumps([vars(row) for row in _rows], indent=1))
+        path.write_text(json.dumps([row.record() for row in _rows], indent=1))

@@ -1,6 +1,6 @@
 """The fitted models that prediction is timed on, and their physical limits."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -11,11 +11,32 @@ from benchmarks.timing import best_time
 from tests.support import datasets
 
 _ESTIMATORS = {
-    "LR": "LinearRegression",
-    "PR": "PolynomialRegression",
-    "RPR": "RootPolynomialRegression",
-    "RBFN": "RBFNetwork",
+    "LR": rs.LinearRegression,
+    "PR": rs.PolynomialRegression,
+    "RPR": rs.RootPolynomialRegression,
+    "RBFN": rs.RBFNetwork,
+    "A+": rs.APlus,
+    "A++": rs.APlusPlus,
+    "sparse-coding": rs.SparseCoding,
+    "PixelNet": rs.PixelNet,
+    "SceneNet": rs.SceneNet,
+    "linear-basis": rs.LinearBasis,
+    "metamer-set": rs.MetamerSetRecovery,
+    "bayesian": rs.BayesianRecovery,
+    "manifold": rs.ManifoldMapping,
+    "white-balanced-rbf": rs.WhiteBalancedRBF,
+    "LR-patches": partial(rs.LinearRegression, patch=3),
+    "PR-chromaticity": partial(rs.ChromaticityMapping, rs.PolynomialRegression()),
+    "PR-augmented": partial(rs.ExposureAugmentation, rs.PolynomialRegression()),
+    "PR-plausible": partial(rs.PlausibleTraining, rs.PolynomialRegression()),
+    "PR-corrected": partial(rs.PlausibleCorrection, rs.PolynomialRegression()),
+    "PR-non-negative": partial(rs.PlausibleCorrection, rs.PolynomialRegression(), True),
 }
+
+
+def fit(name):
+    """Fitted afresh to `training_pairs`, which are 738,000 pixels."""
+    return _ESTIMATORS[name](camera=yardsticks.camera()).fit(*yardsticks.training_pairs())
 
 
 @cache
@@ -29,8 +50,7 @@ def model(name):
         )
     if name.startswith("baked-"):
         return rs.bake(model(name.removeprefix("baked-")))
-    estimator = getattr(rs, _ESTIMATORS[name])(camera=yardsticks.camera())
-    return estimator.fit(*yardsticks.training_pairs())
+    return fit(name)
 
 
 def input_for(model, image=None):
@@ -43,12 +63,13 @@ def input_for(model, image=None):
 
 
 def physical_limit(model, out, threads=None):
-    """The longer of the times to store the output and to do the last stage's multiply-adds."""
+    """Storing the output, or doing the last stage's multiply-adds: whichever takes longer."""
     stage = model.program.stages[-1]
     weights, _ = stage.encode(np.ones((1, model.channels)), np.ones((1, stage.previous)), 1)
     # A float64 multiply-add takes the place of two in float32.
     work = out.size * weights.size * np.dtype(precision(stage)).itemsize / 4
-    return max(
-        best_time(lambda: yardsticks.fill(out, threads)),
-        best_time(lambda: yardsticks.multiply_adds(work, threads)),
-    )
+    limits = [
+        lambda: yardsticks.fill(out, threads),
+        lambda: yardsticks.multiply_adds(work, threads),
+    ]
+    return max(limits, key=best_time)

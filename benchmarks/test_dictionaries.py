@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import respectra as rs
-from benchmarks import yardsticks
+from benchmarks import subjects, yardsticks
 from benchmarks.timing import best_time
 from respectra._core import thread_count
 from respectra.runtime.directions import Directions, unit_vectors
@@ -21,11 +21,9 @@ THESIS_PIXELS = 3_000_000
 
 @cache
 def fitted(name):
-    images, cubes = yardsticks.training_pairs()
     if name != "published":
-        return getattr(rs, name)(camera=yardsticks.camera()).fit(images, cubes)
-    parts = datasets.published("icvl_pr_rels")
-    primary = rs.PolynomialRegression.from_coefficients(parts["exponents"], parts["matrix"])
+        return subjects.model(name)
+    primary = subjects.model("ICVL")
     atoms = datasets.published("icvl_a_plus_plus_dictionary")["representatives"]
     return rs.APlusPlus.from_parts(primary, atoms, np.ones((len(atoms), 3, 31)))
 
@@ -59,25 +57,20 @@ def race_prediction(race, model, rgb):
 
 @pytest.mark.parametrize("kind", ["scenes", "noise"])
 def test_a_plus(race, kind):
-    row, fill = race_prediction(race, fitted("APlus"), image(kind))
+    row, fill = race_prediction(race, fitted("A+"), image(kind))
     row.within("W", fill, at_most=4 if kind == "scenes" else None)
-    row.faster("faiss", faiss_seconds(fitted("APlus"), image(kind)), at_least=1)
+    row.faster("faiss", faiss_seconds(fitted("A+"), image(kind)), at_least=1)
 
 
 @pytest.mark.parametrize("kind", ["scenes", "noise"])
-@pytest.mark.parametrize("name", ["APlusPlus", "published"])
+@pytest.mark.parametrize("name", ["A++", "published"])
 def test_a_plus_plus(race, name, kind):
     row, _ = race_prediction(race, fitted(name), image(kind))
     target = 40 if kind == "scenes" else 1
     row.faster("faiss", faiss_seconds(fitted(name), image(kind)), at_least=target)
 
 
-def test_sparse_coding(race):
-    row, fill = race_prediction(race, fitted("SparseCoding"), image("scenes"))
-    row.within("W", fill)
-
-
-@pytest.mark.parametrize("name", ["APlus", "APlusPlus"])
+@pytest.mark.parametrize("name", ["A+", "A++"])
 def test_search_tables(race, name):
     representatives = fitted(name).representatives
     row = race(lambda: Directions(representatives).tables)

@@ -2,13 +2,12 @@
 
 import subprocess
 import sys
-from functools import cache
 
 import numpy as np
 import pytest
 
 import respectra as rs
-from benchmarks import yardsticks
+from benchmarks import subjects, yardsticks
 from benchmarks.rivals.networks import numpy_network, torch_training
 from respectra.solvers.network_training import Trainee, train_networks
 from tests.support import datasets, synthetic
@@ -17,14 +16,9 @@ from tests.support.assertions import pixel_errors
 MOST_W = {"PixelNet": 1.5, "SceneNet": 2.5}
 
 
-@cache
-def fitted(name):
-    return getattr(rs, name)(camera=yardsticks.camera()).fit(*yardsticks.training_pairs())
-
-
 @pytest.mark.parametrize("name", MOST_W)
 def test_network_on_standard_image(race, name):
-    model, image = fitted(name), yardsticks.standard_image()
+    model, image = subjects.model(name), yardsticks.standard_image()
     out = model.predict(image)
     race(lambda: model.predict(image, out=out)).within(
         "W", lambda: yardsticks.fill(out), MOST_W[name]
@@ -32,7 +26,7 @@ def test_network_on_standard_image(race, name):
 
 
 def test_scene_level(race):
-    model, image = fitted("SceneNet"), yardsticks.standard_image()
+    model, image = subjects.model("SceneNet"), yardsticks.standard_image()
     out = model.predict(image)
     race(lambda: model.level(image)).within("W", lambda: yardsticks.fill(out))
 
@@ -51,7 +45,7 @@ def test_network_on_six_channels(race):
 
 
 def test_three_bands_without_the_cube(race):
-    model, image = fitted("PixelNet"), yardsticks.standard_image()
+    model, image = subjects.model("PixelNet"), yardsticks.standard_image()
     folded, cube = model.select_bands([450, 550, 650]), model.predict(image)
     out = folded.predict(image)
     race(lambda: folded.predict(image, out=out)).faster(
@@ -61,7 +55,7 @@ def test_three_bands_without_the_cube(race):
 
 
 def test_uncertainty(race):
-    model, image = fitted("PixelNet"), yardsticks.standard_image()
+    model, image = subjects.model("PixelNet"), yardsticks.standard_image()
     race(lambda: model.predict(image, return_uncertainty=True)).within(
         "three new cubes", lambda: [model.predict(image) for _ in range(3)]
     )

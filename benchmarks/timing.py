@@ -1,5 +1,6 @@
 """Timing a yardstick, and stating our time as a ratio to it."""
 
+import statistics
 import time
 
 # A function is repeated until it has run this many seconds, or this many rounds.
@@ -31,18 +32,37 @@ def best_time(function):
     return min([seen, *(_seconds_per_call(function, calls) for _ in range(rounds))])
 
 
+def paired_ratio(function, limit):
+    """The median ratio over alternating rounds, since a shared machine's speed drifts."""
+    (rounds, calls, _), (_, limit_calls, _) = plan_rounds(function), plan_rounds(limit)
+
+    def best_of_two(timed, count):
+        return min(_seconds_per_call(timed, count) for _ in range(2))
+
+    return statistics.median(
+        best_of_two(function, calls) / best_of_two(limit, limit_calls)
+        for _ in range(max(rounds // 2, 1))
+    )
+
+
 class Row:
     """One timing of ours, and what it is compared with.
 
     A yardstick is a function, which is timed here and now, or seconds measured in this run.
     """
 
-    def __init__(self, name, seconds):
+    def __init__(self, name, seconds, function=None):
         self.name, self.seconds, self.ratios, self.notes = name, seconds, [], []
+        self._function = function
 
     def within(self, label, yardstick, at_most=None):
         """Our time as a multiple of a limit's."""
-        ratio = self.seconds / _seconds(yardstick)
+        paired = self._function and callable(yardstick)
+        ratio = (
+            paired_ratio(self._function, yardstick)
+            if paired
+            else self.seconds / _seconds(yardstick)
+        )
         verdict = at_most and _verdict("<=", at_most, ratio <= at_most)
         self.ratios.append(f"{_figure(ratio)} x {label}{verdict or ''}")
 
@@ -51,6 +71,13 @@ class Row:
         ratio = _seconds(yardstick) / self.seconds
         verdict = at_least and _verdict(">=", at_least, ratio >= at_least)
         self.ratios.append(f"{_figure(ratio)} x faster than {label}{verdict or ''}")
+
+    def record(self):
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
+    def finish(self):
+        """Let go of the function, and so of its arrays."""
+        self._function = None
 
     def note(self, text):
         self.notes.append(text)

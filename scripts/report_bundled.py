@@ -1,4 +1,4 @@
-"""The default model against colour-science's recovery methods, on spectra that it never saw.
+"""The default model against colour-science's recovery methods, and the coverage of intervals.
 
 Run `python -m scripts.report_bundled`, with RESPECTRA_DATA set.
 """
@@ -21,14 +21,31 @@ LIT = 0.03
 SLOW = ("Jakob 2019", "Meng 2015")
 
 
-def lit_pixels():
-    """Each CAVE scene's lit spectra, without the 4-pixel border, in a fixed random order."""
+def cave():
+    """Each scene without its 4-pixel border."""
+    paths = sorted((data_folder() / "cave").glob("*.npz"))
+    return [np.load(path)["cube"][4:-4, 4:-4] / np.float32(65535) for path in paths]
+
+
+def lit_pixels(cubes):
+    """Each scene's lit spectra, in a fixed random order."""
     random = np.random.default_rng(0)
-    scenes = []
-    for path in sorted((data_folder() / "cave").glob("*.npz")):
-        spectra = np.load(path)["cube"][4:-4, 4:-4].reshape(-1, 31) / np.float32(65535)
-        scenes.append(random.permutation(spectra[spectra.mean(axis=1) > LIT]))
-    return scenes
+    return [random.permutation(cube[cube.mean(axis=2) > LIT]) for cube in cubes]
+
+
+def halves(scenes):
+    """Groups A and B to train with C and D to test, then the reverse."""
+    parts = [[s for i, s in enumerate(scenes) if (i % 4 < 2) == first] for first in (True, False)]
+    return parts, parts[::-1]
+
+
+def coverage(model, groups):
+    """The percentage of true values within their 90% intervals, averaged over groups."""
+    shares = []
+    for truth in groups:
+        _, bounds = model.predict(model.camera.observe(truth), return_uncertainty=True)
+        shares.append(np.mean((bounds.lower <= truth) & (truth <= bounds.upper)))
+    return 100 * np.mean(shares)
 
 
 def recovered(method, rgb):
@@ -50,7 +67,8 @@ def error(recover, groups):
 
 def report(title, groups, methods):
     ours = error(rs.reconstruct, groups)
-    print(f"{title}: default model {ours:.1f}%")
+    covered = coverage(rs.default_model(), groups)
+    print(f"{title}: default model {ours:.1f}%, coverage {covered:.1f}%")
     for method in methods:
         theirs = error(lambda rgb, method=method: recovered(method, rgb), groups)
         print(f"  {method:13} {theirs:5.1f}%   ratio {ours / theirs:.2f}", flush=True)
@@ -64,7 +82,23 @@ def main():
     methods = list(colour_science().XYZ_TO_SD_METHODS)
     warnings.simplefilter("ignore")
     quick = [method for method in methods if method not in SLOW]
-    scenes = lit_pixels()
+    cubes = cave()
+    scenes, srgb = lit_pixels(cubes), rs.default_model().camera
+    fitted = [
+        error(rs.PixelNet(camera=srgb).fit(None, train).predict, test)
+        for train, test in halves(scenes)
+    ]
+    print(f"PixelNet fitted to the other half of CAVE's lit pixels: {np.mean(fitted):.1f}%")
+    for make in (
+        rs.LinearRegression,
+        rs.PolynomialRegression,
+        rs.APlusPlus,
+        rs.PixelNet,
+        rs.SceneNet,
+    ):
+        model = make(camera=rs.Camera.named("cie1964"))
+        covered = [coverage(model.fit(None, train), test) for train, test in halves(cubes)]
+        print(f"{make.__name__} on the other half of CAVE: coverage {np.mean(covered):.1f}%")
     report("CAVE, every lit pixel", scenes, [])
     for count, chosen in (arguments.pixels, quick), (arguments.slow_pixels, SLOW):
         if count:

@@ -2,25 +2,29 @@
 
 import numba
 import numpy as np
+import scipy.linalg  # noqa: F401 - loads the BLAS that numba calls, so that it can be limited
+from threadpoolctl import ThreadpoolController
 
 from benchmarks.rivals.stages import as_predict, precision
+from respectra.runtime.directions import unit_vectors
 from respectra.runtime.features import Radial, RootPolynomial
-from respectra.runtime.stages.lattice import Lattice
 
-_BLOCK = 64
+_BLOCK, _CHUNK = 256, 8192
+_THREAD_POOLS = ThreadpoolController()
 _compile = numba.njit(parallel=True, fastmath=True, error_model="numpy")
 
 
 def numba_rival(model):
     """`predict(image, out=None)` for a one-stage model. Its sizes are compile-time constants."""
     (stage,) = model.program.stages
-    return as_predict((_lattice if isinstance(stage, Lattice) else _projection)(stage), model)
+    loops = {"lattice": _lattice, "projection": _projection, "route": _route}
+    return as_predict(loops[stage.kind](stage), model)
 
 
 def _projection(stage):
     real = precision(stage)
-    features, bands, table = stage.features, stage.outputs, stage.padded_table(real)
-    terms, channels, width = features.terms, features.channels, table.shape[1]
+    features, bands, table = stage.features, stage.outputs, stage.table.astype(real)
+    terms, channels = features.terms, features.channels
     plan = features.parameters()
     numbers, slots = plan["exact_numbers"].astype(real), plan.get("slots", terms)
     radial, rooted = isinstance(features, Radial), isinstance(features, RootPolynomial)
@@ -53,25 +57,54 @@ def _projection(stage):
                     value = max(tile[p, v % channels], value) ** powers[v // channels]
                 planes[variables[v], p] = value
         for target, left, right in steps:
+            product, a, b = planes[target], planes[left], planes[right]
             for p in range(_BLOCK):
-                planes[target, p] = planes[left, p] * planes[right, p]
+                product[p] = a[p] * b[p]
+
+    @_compile
+    def blocks(pixels, out):
+        for chunk in numba.prange(-(-len(pixels) // _CHUNK)):
+            planes = np.zeros((slots + 3, _BLOCK), real)
+            spectra = np.empty((_BLOCK, bands), real)
+            for start in range(chunk * _CHUNK, min((chunk + 1) * _CHUNK, len(pixels)), _BLOCK):
+                tile = pixels[start : start + _BLOCK]
+                expand(tile, planes)
+                # BLAS is several times faster here than any loop that numba vectorises.
+                np.dot(planes[:terms].T, table, spectra)
+                target, source = out[start : start + _BLOCK].reshape(-1), spectra.reshape(-1)
+                for i in range(len(target)):
+                    target[i] = source[i]
+
+    def run(pixels, out):
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            blocks(pixels, out)
+
+    return run
+
+
+def _route(stage):
+    """A flat search, with pixels in the vector lanes."""
+    units = unit_vectors(stage.directions.representatives).astype(np.float32)
+    maps, bands = stage.table.astype(np.float32), stage.outputs
 
     @_compile
     def run(pixels, out):
         for block in numba.prange(-(-len(pixels) // _BLOCK)):
-            start = block * _BLOCK
-            tile = pixels[start : start + _BLOCK]
-            planes = np.zeros((slots + 3, _BLOCK), real)
-            expand(tile, planes)
-            spectrum = np.empty(width, real)
+            tile = pixels[block * _BLOCK : (block + 1) * _BLOCK]
+            r, g, b = tile[:, 0].copy(), tile[:, 1].copy(), tile[:, 2].copy()
+            best, labels = np.full(len(tile), -np.inf, np.float32), np.zeros(len(tile), np.int32)
+            for k in range(len(units)):
+                x, y, z, label = units[k, 0], units[k, 1], units[k, 2], np.int32(3 * k)
+                for p in range(len(tile)):
+                    product = r[p] * x + g[p] * y + b[p] * z
+                    labels[p] = label if product > best[p] else labels[p]
+                    best[p] = max(product, best[p])
             for p in range(len(tile)):
-                spectrum[:] = 0
-                for t in range(terms):
-                    weight = planes[t, p]
-                    for b in range(width):
-                        spectrum[b] += weight * table[t, b]
-                for b in range(bands):
-                    out[start + p, b] = spectrum[b]
+                row, spectrum = labels[p], out[block * _BLOCK + p]
+                for k in range(bands):
+                    spectrum[k] = (
+                        r[p] * maps[row, k] + g[p] * maps[row + 1, k] + b[p] * maps[row + 2, k]
+                    )
 
     return run
 

@@ -10,20 +10,33 @@ from respectra.runtime.stages.network import network_inputs
 TILE = 2048
 
 
-def numpy_network(program):
-    """A network and its correction in float32 tiles. It only clips where ours solves again."""
-    network, correction = program.stages
+def numpy_correction(correction):
+    """`correct(pixels, estimates, out)`. It only clips where ours solves again."""
     space = ColourSpace.of(correction.sensitivities, correction.weakest)
-    *hidden, last = (layer.astype(np.float32) for layer in network.layers)
-    basis, seen, coordinates, gains = (
-        array.astype(np.float32)
-        for array in (network.basis, space.basis, space.coordinates, np.diag(network.table))
-    )
+    seen, coordinates = space.basis.astype(np.float32), space.coordinates.astype(np.float32)
     rank = seen.shape[1]
     pairs = (seen[:, :, None] * seen[:, None]).reshape(len(seen), -1)
 
+    def correct(pixels, estimates, out):
+        floors = BAND_FLOOR * np.maximum(estimates.max(axis=1, keepdims=True), 1e-9)
+        weights = (np.maximum(estimates, 0) + floors) ** 2
+        misses = pixels @ coordinates - estimates @ seen
+        amounts = np.linalg.solve((weights @ pairs).reshape(-1, rank, rank), misses[..., None])
+        estimates += weights * (amounts[..., 0] @ seen.T)
+        np.maximum(estimates, 0, out=out)
+
+    return correct
+
+
+def numpy_network(program):
+    """A network and its correction in float32 tiles."""
+    network, correction = program.stages
+    *hidden, last = (layer.astype(np.float32) for layer in network.layers)
+    basis, gains = network.basis.astype(np.float32), np.diag(network.table).astype(np.float32)
+    correct = numpy_correction(correction)
+
     def run(image, out):
-        pixels, spectra = image.reshape(-1, len(basis)), out.reshape(-1, len(seen))
+        pixels, spectra = image.reshape(-1, len(basis)), out.reshape(-1, len(gains))
         for start in range(0, len(pixels), TILE):
             tile = pixels[start : start + TILE]
             values, brightness = network_inputs(tile, basis, None)
@@ -31,13 +44,8 @@ def numpy_network(program):
                 values = values @ layer[:-1]
                 values += layer[-1]
                 np.maximum(values, 0, out=values)
-            estimates = np.exp2(values @ last[:-1] + last[-1]) * gains
-            weights = (estimates + BAND_FLOOR * estimates.max(axis=1, keepdims=True)) ** 2
-            estimates *= brightness
-            misses = tile @ coordinates - estimates @ seen
-            amounts = np.linalg.solve((weights @ pairs).reshape(-1, rank, rank), misses[..., None])
-            estimates += weights * (amounts[..., 0] @ seen.T)
-            np.maximum(estimates, 0, out=spectra[start : start + TILE])
+            estimates = np.exp2(values @ last[:-1] + last[-1]) * gains * brightness
+            correct(tile, estimates, spectra[start : start + TILE])
 
     return run
 

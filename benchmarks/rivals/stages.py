@@ -1,11 +1,12 @@
 """Projections and lattices written well in NumPy: float32, in tiles, with BLAS on all cores.
 
-Each rival takes a stage and returns `run(pixels, out)`, for contiguous (n, channels) float32 pixels.
+Each rival takes a stage and returns `run(pixels, out)`, for contiguous float32 pixels.
 They skip the linear continuation and the checks for odd pixels, which only flatters them.
 """
 
 import numpy as np
 
+from benchmarks.rivals.networks import numpy_network
 from respectra.runtime.features import Radial, RootPolynomial
 from respectra.runtime.stages.lattice import Lattice
 
@@ -14,9 +15,11 @@ TILE = 8192
 
 
 def numpy_rival(model):
-    """`predict(image, out=None)` for a one-stage model, decoding and laying out as ours does."""
+    """`predict(image, out=None)` for a projection, lattice or network, decoding as ours does."""
+    if model.program.stages[0].kind == "network":
+        return as_predict(numpy_network(model.program), model)
     (stage,) = model.program.stages
-    run = _lattice(stage) if isinstance(stage, Lattice) else _projection(stage)
+    run = _lattice(stage) if isinstance(stage, Lattice) else projection(stage)
     return as_predict(run, model)
 
 
@@ -38,7 +41,7 @@ def precision(stage):
     return np.float64 if stage.packed().get("always_exact") else np.float32
 
 
-def _projection(stage):
+def projection(stage):
     features, table = stage.features, stage.table.astype(precision(stage))
     if features.homogeneous and features.terms == features.channels:
         matrix = (features.evaluate(np.eye(features.channels)) @ stage.table).astype(np.float32)

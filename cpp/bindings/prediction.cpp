@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "bindings/module.hpp"
+#include "cpu/neighbours.hpp"
 #include "cpu/predict.hpp"
 
 namespace respectra {
@@ -100,12 +101,36 @@ void expand_array(std::string_view packed, const py::array& pixels, py::array ou
                                                                   threads);
 }
 
+// Fills the last values of each pixel of `out`.
+template <class In, class Out>
+void subtract_neighbours(const Array<In>& image, int halo, Array<Out> out) {
+  require(image.ndim() == 3 && out.ndim() == 3 && halo >= 1 && halo <= 2 &&
+              image.shape(2) <= kMostChannels,
+          "expected an image, and a halo of 1 or 2");
+  const PatchShape shape{image.shape(0), image.shape(1), static_cast<int>(image.shape(2)), halo};
+  const std::int64_t stride = out.shape(2);
+  require(out.shape(0) == shape.rows && out.shape(1) == shape.columns && stride >= shape.values(),
+          "out does not match the image");
+  Out* to = out.mutable_data() + (stride - shape.values());
+  const py::gil_scoped_release unlocked;
+  neighbour_differences(image.data(), shape, to, stride);
+}
+
+template <class In, class Out>
+void bind_neighbours(py::module_& module) {
+  module.def("subtract_neighbours", subtract_neighbours<In, Out>, py::arg().noconvert(), py::arg(),
+             py::arg().noconvert());
+}
+
 const Submodule submodule("prediction", [](py::module_& module) {
   py::class_<Runner>(module, "Runner")
       .def(py::init<std::string_view>())
       .def("run", &Runner::run)
       .def("run_plain", &Runner::run_plain);
   module.def("expand", expand_array);
+  bind_neighbours<float, float>(module);
+  bind_neighbours<double, float>(module);
+  bind_neighbours<double, double>(module);
 });
 
 }  // namespace

@@ -32,7 +32,8 @@ struct BoxTree {
     tree.branches = reader.integer("branches", 1, kMostBranches);
     tree.box_floats = sides * 2 * kBlockSize;
     const std::int64_t slots = tree.branches * kBlockSize * kBlockSize;
-    tree.boxes = reader.array<float>("boxes", (tree.root_blocks() + tree.branches) * tree.box_floats);
+    tree.boxes =
+        reader.array<float>("boxes", (tree.root_blocks() + tree.branches) * tree.box_floats);
     tree.points = reader.array<float>("points", slots * tree.width);
     tree.labels = reader.indices("labels", slots, count);
     return tree;

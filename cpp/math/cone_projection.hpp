@@ -7,6 +7,14 @@
 namespace respectra {
 inline namespace RESPECTRA_ISA {
 
+// Faces, each with a force that is not negative.
+template <int Most>
+struct Support {
+  int count = 0;
+  int faces[Most];
+  double forces[Most];
+};
+
 // The points whose product with each column of (size, faces) `normals` is not negative.
 // `Most` bounds `size`. `faces` is a multiple of `kRowAlignment`; columns of zeros are harmless.
 template <int Most>
@@ -27,6 +35,30 @@ class ConeProjection {
       if (!reach(face, value, point, square)) break;
     }
     return square;
+  }
+
+  // The faces that hold the projected point.
+  RESPECTRA_INLINE void copy_support(Support<Most>& support) const {
+    support.count = count_;
+    for (int j = 0; j < count_; ++j) {
+      support.faces[j] = active_[j];
+      support.forces[j] = max(forces_[j], 0.0);
+    }
+  }
+
+  // A lower bound on what `project` gives. Any mix of faces bounds a half-space that holds the
+  // cone, and the support from a similar problem makes that bound close.
+  RESPECTRA_INLINE double least_square(const double* point, const Support<Most>& support) const {
+    double product = 0, square = 0;
+    for (int i = 0; i < size_; ++i) {
+      double normal = 0;
+      for (int j = 0; j < support.count; ++j) {
+        normal = mul_add(support.forces[j], normals_[i * faces_ + support.faces[j]], normal);
+      }
+      product = mul_add(normal, point[i], product);
+      square = mul_add(normal, normal, square);
+    }
+    return product < 0 ? product * product / square : 0;
   }
 
  private:

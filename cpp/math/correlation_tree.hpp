@@ -29,8 +29,10 @@ struct CorrelationQuery {
   int width;
   Lane residual, transformed, magnitudes;
 
-  RESPECTRA_INLINE static Candidates<V> products(const float* rows, int stride, int count, Lane key) {
-    return sum_over_rows<V>(rows, stride, count, key, [](V a, V b, V sum) { return mul_add(a, b, sum); });
+  RESPECTRA_INLINE static Candidates<V> products(const float* rows, int stride, int count,
+                                                 Lane key) {
+    return sum_over_rows<V>(rows, stride, count, key,
+                            [](V a, V b, V sum) { return mul_add(a, b, sum); });
   }
 
   RESPECTRA_INLINE Candidates<V> bounds(const float* boxes) const {
@@ -39,7 +41,8 @@ struct CorrelationQuery {
     Candidates<V> centres = products(boxes, 2 * kBlockSize, width, transformed);
     const Candidates<V> spreads = products(boxes + kBlockSize, 2 * kBlockSize, width, magnitudes);
     for (int p = 0; p < centres.kParts; ++p) {
-      centres.part[p] = mul_add(abs(centres.part[p]) + spreads.part[p], splat<V>(-kSlack), splat<V>(-kTiny));
+      centres.part[p] =
+          mul_add(abs(centres.part[p]) + spreads.part[p], splat<V>(-kSlack), splat<V>(-kTiny));
     }
     return centres;
   }
@@ -53,7 +56,8 @@ struct CorrelationQuery {
 
 // `key` has room for three times the tree's width. Lanes where `wanted` is zero get atom 0.
 template <class V>
-RESPECTRA_INLINE IndexOf<V> most_correlated(const CorrelationTree& atoms, Column<V> key, int dimensions, V wanted) {
+RESPECTRA_INLINE IndexOf<V> most_correlated(const CorrelationTree& atoms, Column<V> key,
+                                            int dimensions, V wanted) {
   const BoxTree tree = atoms.tree;
   const Column<V> transformed = key.from(tree.width), magnitudes = key.from(2 * tree.width);
   for (int d = dimensions; d < tree.width; ++d) key[d] = V{};

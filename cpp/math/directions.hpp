@@ -80,7 +80,8 @@ RESPECTRA_INLINE Match<V> match(const LocatedKey<V>& located, Column<V>) {
   return {located.peak > 0 ? label : IndexOf<V>{}, located.peak};
 }
 
-// Makes a key ready for the tree: of unit length, padded, and followed by its sketch. Gives its peak.
+// Makes a key ready for the tree: of unit length, padded, and followed by its sketch. Gives its
+// peak.
 template <class V>
 RESPECTRA_INLINE V sketch_key(const Directions& directions, Column<V> key) {
   const DirectionTree tree = directions.tree;

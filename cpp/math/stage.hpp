@@ -71,7 +71,8 @@ struct Pixels {
     for (int first = 0; first < count; first += kWidth<V>) {
       V square[kWidth<V>];
 #pragma GCC unroll 16
-      for (int i = 0; i < kWidth<V>; ++i) square[i] = load<V>(previous + i * previous_stride + first);
+      for (int i = 0; i < kWidth<V>; ++i)
+        square[i] = load<V>(previous + i * previous_stride + first);
       transpose(square);
 #pragma GCC unroll 16
       for (int i = 0; i < kWidth<V>; ++i) {

@@ -1,14 +1,25 @@
-"""Independent jobs, run here one after another or on a Dask cluster."""
+"""Independent jobs, run in turn, in threads or on a Dask cluster."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any, TypeVar
+
+from respectra._core import thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+
+
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> list[Result]:
+    """The result for each item, from threads that end with the call."""
+    with ThreadPoolExecutor(thread_count(threads)) as pool:
+        return list(pool.map(function, items))
 
 
 def map_jobs(

@@ -1,7 +1,6 @@
 import ctypes
 import re
 import zlib
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,24 +11,10 @@ import respectra as rs
 from respectra.interop import c_api, export
 from respectra.interop.c_api import Status, handle_of, library
 from tests.contracts.case import all_cases
-from tests.support.assertions import assert_precise
-from tests.support.embedding import Blurring, Image, c_predict, model_of
+from tests.support.embedding import Blurring, Image, c_predict, loaded, model_of
 from tests.support.programs import random_program
 
 HEADER = (Path(__file__).parents[2] / "cpp/include/respectra/respectra.h").read_text()
-STORED = Path(__file__).parent / "exported"
-
-
-@contextmanager
-def loaded(source):
-    """The status and the address, from a path or from bytes."""
-    model = ctypes.c_void_p(1)
-    if isinstance(source, bytes):
-        status = library.respectra_load_bytes(source, len(source), ctypes.byref(model))
-    else:
-        status = library.respectra_load(bytes(source), ctypes.byref(model))
-    yield status, model.value
-    library.respectra_free(model)
 
 
 def refusal(source):
@@ -136,16 +121,3 @@ def test_export_refuses_what_it_cannot_write(tmp_path):
         rs.export(rs.LinearRegression(), tmp_path / "model.rsm")
     with pytest.raises(TypeError, match=r"not \w+Path"):
         rs.export(tmp_path, rs.default_model())
-
-
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
-def test_files_exported_earlier_still_run(path):
-    """If this fails, a stage's entries changed meaning, and the format needs a new number."""
-    with np.load(path) as stored:
-        for name in set(stored) - {"pixels"} - {key for key in stored if key.endswith(".spectra")}:
-            expected = stored[f"{name}.spectra"]
-            out = np.zeros_like(expected)
-            with loaded(stored[name].tobytes()) as (status, address):
-                assert status == Status.OK, (name, library.respectra_last_error())
-                assert c_predict(address, stored["pixels"], out, level=1) == Status.OK
-            assert_precise(out, expected, 2e-4)

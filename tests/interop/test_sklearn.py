@@ -53,11 +53,7 @@ def test_polynomial_expansion_is_scikit_learn_s():
 def test_expansions_in_a_pipeline(name):
     expansion = getattr(rs, f"{name}Expansion")()
     pixels, spectra = RGB.astype(float), SPECTRA.astype(float)
-    scores = [
-        make_pipeline(*steps, Ridge(1e-9)).fit(pixels, spectra).score(pixels, spectra)
-        for steps in ([], [expansion])
-    ]
-    assert scores[1] > scores[0]
+    assert cross_val_score(make_pipeline(expansion, Ridge(1e-4)), pixels, spectra, cv=2).min() > 0.9
     features = expansion.fit_transform(RGB)
     assert (features.dtype, features.shape[1]) == (
         np.float32,

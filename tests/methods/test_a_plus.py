@@ -119,9 +119,9 @@ def test_default_sizes_shrink_with_the_data(data):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"n_representatives": 0}, "n_representatives must be a positive"),
+        ({"n_representatives": 0}, "n_representatives must be a whole number"),
         ({"n_representatives": 10**6}, "at most 65,536"),
-        ({"n_neighbors": 2.5}, "n_neighbors must be a positive"),
+        ({"n_neighbors": 2.5}, "n_neighbors must be a whole number"),
         ({"sparsity": 100}, "sparsity must be at most"),
         ({"dictionary": "pca"}, "'ksvd' or 'kmeans'"),
         ({"loss": "huber"}, "loss must be one of"),

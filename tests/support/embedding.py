@@ -1,6 +1,7 @@
 """Stand-ins for what lies on either side of the interfaces."""
 
 import ctypes
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -52,3 +53,15 @@ def c_predict(address, pixels, spectra, **options):
     images = [a if isinstance(a, Image) else Image.of(a) for a in (pixels, spectra)]
     structures = map(ctypes.byref, [*images, Options(**options)])
     return library.respectra_predict(ctypes.c_void_p(address), *structures)
+
+
+@contextmanager
+def loaded(source):
+    """The status and the address, from a path or from bytes."""
+    model = ctypes.c_void_p(1)
+    if isinstance(source, bytes):
+        status = library.respectra_load_bytes(source, len(source), ctypes.byref(model))
+    else:
+        status = library.respectra_load(bytes(source), ctypes.byref(model))
+    yield status, model.value
+    library.respectra_free(model)

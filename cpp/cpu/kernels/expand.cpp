@@ -22,10 +22,20 @@ void expand_rows(const Expansion<T>& expansion, const T* pixels, std::int64_t co
       poison += x[c] - x[c];
     }
     expand(expansion, x, features);
-    for (int lane = 0; lane < lanes; ++lane) {
-      T* row = out + (first + lane) * terms;
-      for (int t = 0; t < terms; ++t) row[t] = features[t][lane];
-      if (poison[lane] != 0) std::fill_n(row, terms, kNan);
+    T* rows = out + first * terms;
+    if (lanes == kWidth<V> && terms >= lanes && !any(poison != 0)) {
+      // The last square overlaps the one before, so that no store passes a row's end.
+      for (int next = 0; next < terms; next += kWidth<V>) {
+        const int t = std::min(next, terms - kWidth<V>);
+        V square[kWidth<V>];
+        for (int i = 0; i < kWidth<V>; ++i) square[i] = features[t + i];
+        transpose(square);
+        for (int lane = 0; lane < kWidth<V>; ++lane) store(rows + lane * terms + t, square[lane]);
+      }
+      continue;
+    }
+    for (int lane = 0; lane < lanes; ++lane, rows += terms) {
+      for (int t = 0; t < terms; ++t) rows[t] = poison[lane] != 0 ? kNan : features[t][lane];
     }
   }
 }

@@ -60,7 +60,8 @@ RESPECTRA_INLINE void mix_block(const Mixing<T>& m, int pixel, int band) {
     VectorOf<T> values[Vectors];
     if constexpr (Vectors < Count) {
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) values[v] = load<VectorOf<T>>(row + v * kWidth<VectorOf<T>>);
+      for (int v = 0; v < Vectors; ++v)
+        values[v] = load<VectorOf<T>>(row + v * kWidth<VectorOf<T>>);
     }
 #pragma GCC unroll 24
     for (int i = 0; i < Count * Vectors; ++i) {

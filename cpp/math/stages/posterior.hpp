@@ -83,16 +83,18 @@ RESPECTRA_INLINE IndexOf<V> weigh_lights(const Posterior p, Column<V> colour, Co
   return best;
 }
 
-// One lane's exact answer: gives the light, and writes the surface. `Most` bounds the components.
-template <int Most, class V>
+// One lane's exact answer: gives the light, and writes the surface. `Most` bounds the components,
+// and with `Full` is their number.
+template <int Most, bool Full = false, class V>
 RESPECTRA_INLINE int search(const Posterior& p, const Pixels<V>& pixels, int lane, int first,
                             const Code<V>& code) {
-  const int size = p.components, faces = padded(p.bands);
+  const int size = Full ? Most : p.components, faces = padded(p.bands);
   const Column<V> costs = code.weights.from(size + p.channels);
   double norm = 0, least = kInfinity, winner[Most] = {};
   for (int c = 0; c < p.channels; ++c) norm += abs<double>(lane_of(pixels.channels[c], lane));
   const double inverse_norm = 1 / norm;
   int best = first;
+  Support<Most> support;
   for (int turn = -1; turn < p.lights; ++turn) {
     const int light = turn < 0 ? first : turn;
     const double bound = lane_of(costs[light], lane);
@@ -104,8 +106,10 @@ RESPECTRA_INLINE int search(const Posterior& p, const Pixels<V>& pixels, int lan
       for (int i = 0; i < size; ++i) point[i] = mul_add(value, row[i], point[i]);
     }
     ConeProjection<Most> cone(p.white_limits + light * size * faces, size, faces);
+    if (bound + cone.least_square(point, support) >= least) continue;
     const double cost = bound + cone.project(point, kTolerance, least - bound);
     if (!(cost < least)) continue;
+    cone.copy_support(support);
     least = cost;
     best = light;
     for (int i = 0; i < Most; ++i) winner[i] = point[i];
@@ -168,8 +172,9 @@ RESPECTRA_INLINE void encode(const Posterior& posterior, const Pixels<V>& pixels
       if (!(lane_of(redo, lane) > 0)) continue;
       const int first = lane_of(light, lane);
       set_lane(light, lane,
-               size <= 8 ? search<8>(p, pixels, lane, first, code)
-                         : search<Posterior::kMostComponents>(p, pixels, lane, first, code));
+               kWidth<V> > 1 && size == 8 ? search<8, true>(p, pixels, lane, first, code)
+               : size <= 8 ? search<8>(p, pixels, lane, first, code)
+                           : search<Posterior::kMostComponents>(p, pixels, lane, first, code));
     }
   }
   if (p.lights == 1) return;

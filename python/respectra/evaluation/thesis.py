@@ -37,6 +37,7 @@ _SOURCES = {
     "PixelNet": "pixelnet",
     "SceneNet": "scenenet",
     "Manifold mapping": "manifold",
+    "White-balanced RBF": "white-balanced-rbf",
     "Linear basis": "linear-basis",
     "Bayesian": "bayesian",
     "Metamer set": "metamer-set",
@@ -115,6 +116,13 @@ class _Suite:
             name: {loss: self.methods(f"{name} ({loss})")[0] for loss in _LOSSES}
             for name in _REGRESSIONS
         }
+        # A++ is the costliest, so a quick plan fits it under each loss only on a single split.
+        if self.full or len(self.setup.splits) == 1:
+            others = {
+                label: Method(f"A++ ({label})", f"a++,loss={loss}")
+                for label, loss in _LOSSES.items()
+            }
+            rows["A++"] = others | {"RELS": self.methods("A++")[0]}
         losses = studies.sweep(rows, self.setup, "losses", "The four losses (thesis Table 4.2)")
         yield replace(losses, statistics=(MRAE, MRAE_99))
         title = "Paired t-scores of each method's best loss (thesis Table 4.3)"
@@ -173,7 +181,7 @@ class _Suite:
             *("A++", "PixelNet", "SceneNet", _DEEP if self.full else _REDUCED),
         )
         bakeable = [m for m in methods if m.label not in ("PixelNet", "SceneNet", _DEEP, _REDUCED)]
-        methods += self.methods("LR (RELS), 3 x 3 patches")
+        methods += self.methods("LR (RELS), 3 x 3 patches", "White-balanced RBF")
         # A method that joins the catalogue joins this table too.
         named = {source.partition(",")[0] for source in _SOURCES.values()}
         methods += [Method(label, name) for name, label in METHODS.items() if name not in named]
@@ -205,6 +213,14 @@ class _Suite:
     def sweeps(self) -> Iterator[Study]:
         study = studies.orders(protocols.POLYNOMIALS, self.sweeping, protocols.ORDERS)
         yield replace(study, title=f"{study.title} (thesis Figure 3.3)")
+        rows = {
+            method.label: {
+                "K-SVD": method,
+                "k-means": Method(f"{method.label}, k-means", f"{method.source},dictionary=kmeans"),
+            }
+            for method in self.methods("Sparse coding", "A+ (RELS)", "A++")
+        }
+        yield studies.sweep(rows, self.setup, "dictionaries", "MRAE % by how atoms are learnt")
         sizes = [(k, 8192) for k in (1024, 2048, 4096, 8192, 10240)]
         sizes += [(8192, m) for m in (512, 1024, 2048, 4096)]
         methods = [

@@ -62,7 +62,7 @@ def _predict_all(model: Model, sent: Any, arrays: list[Any], options: dict[str, 
     image = _Excerpts(pixels.shape[-3:], pixels.dtype)
     stand_ins = model.image_options(image, options.get("encoding"))
     if batch := pixels.shape[:-3]:
-        each = [name for name in stand_ins if np.shape(options.get(name))[: len(batch)] == batch]
+        each = [name for name in stand_ins if np.shape(options.get(name, 0))[: len(batch)] == batch]
         answers = [
             _predict_all(
                 model, sent, [a[n] for a in arrays], options | {k: options[k][n] for k in each}

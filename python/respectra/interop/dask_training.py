@@ -13,7 +13,7 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.solvers.scenes import Scene
-from respectra.solvers.training_set import Strip
+from respectra.solvers.strips import Strip
 
 _FAN_IN = 8
 

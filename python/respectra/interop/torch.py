@@ -25,7 +25,7 @@ class Reconstruct(torch.nn.Module):
     def __init__(self, model: Model | None = None, channel_axis: int = -3, **options: Any) -> None:
         super().__init__()
         self.model = default_model() if model is None else model
-        self.options = options | {"channel_axis": channel_axis}
+        self.options: dict[str, Any] = options | {"channel_axis": channel_axis}
 
     def forward(self, rgb: torch.Tensor, **options: Any) -> Any:
         return self.model.predict(rgb, **self.options | options)

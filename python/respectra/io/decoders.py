@@ -92,7 +92,9 @@ def _decode_jpeg(path: Path) -> Decoded:
         if end < rows * columns // 512:
             raise FileError("the JPEG is cut short; get a complete copy")
         is_cmyk = channels == 4
-        pixels = imagecodecs.jpeg8_decode(data[: end + 2], outcolorspace="CMYK" if is_cmyk else None)
+        pixels = imagecodecs.jpeg8_decode(
+            data[: end + 2], outcolorspace="CMYK" if is_cmyk else None
+        )
     if is_cmyk:
         # Adobe's convention, which every writer follows, stores the absence of ink.
         np.invert(pixels, out=pixels)
@@ -105,7 +107,8 @@ def _decode_jpeg(path: Path) -> Decoded:
 
 def _jpeg_segments(data: mmap.mmap) -> tuple[list[tuple[int, bytes]], int]:
     """The marker and body of each segment before the pixels, and where those start."""
-    segments, position = [], 2
+    segments: list[tuple[int, bytes]] = []
+    position = 2
     # As in libjpeg, padding and stray bytes between segments are passed over.
     while found := _JPEG_MARKER.search(data, position):
         marker, start = found[0][1], found.end()

@@ -138,7 +138,9 @@ class APlusPlus(LocalRegression):
     def _prepare(
         self, training: TrainingSet, validation: TrainingSet | None, compute: Compute
     ) -> None:
-        order = Polynomial.default_order(training.channels, training.count // _LEAST_PIXELS_PER_TERM)
+        order = Polynomial.default_order(
+            training.channels, training.count // _LEAST_PIXELS_PER_TERM
+        )
         primary = self.primary or PolynomialRegression(order, random_state=self.random_state)
         if isinstance(primary, Estimator) and not hasattr(primary, "program_"):
             self.primary_ = primary.fitted_clone(training, validation, compute, camera=self.camera)

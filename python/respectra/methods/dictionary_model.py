@@ -4,7 +4,7 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.methods.estimator import Estimator
-from respectra.methods.penalised import checked_count
+from respectra.methods.settings import whole_number
 from respectra.optics.camera import Camera
 from respectra.solvers.dictionary import DictionaryLearner
 from respectra.solvers.training_set import TrainingSet
@@ -47,9 +47,9 @@ class DictionaryModel(Estimator):
             count = max(count, min(training.channels, training.count))
         return DictionaryLearner(
             self.dictionary,
-            checked_count(count, "n_representatives"),
-            checked_count(self.sparsity, "sparsity"),
-            checked_count(self.max_iter, "max_iter"),
+            whole_number("n_representatives", count),
+            whole_number("sparsity", self.sparsity),
+            whole_number("max_iter", self.max_iter),
             self.random_state,
         )
 

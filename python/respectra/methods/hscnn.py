@@ -47,6 +47,7 @@ class HSCNNR(SpatialModel, Estimator):
     offset_: float
 
     _tile_side = 384
+    _threads_itself = True
 
     def __init__(
         self,
@@ -82,13 +83,14 @@ class HSCNNR(SpatialModel, Estimator):
         return len(self.kernels_) if hasattr(self, "kernels_") else 2 * self.n_blocks + 3
 
     def _context(
-        self, window: Array, index: Index, threads: int | None, device: Any, **options: Any
+        self, window: Array, index: Index, compute: Compute | None, **options: Any
     ) -> Array:
         if options:
             raise TypeError(f"HSCNNR has no option {next(iter(options))!r}")
         _require_torch()
+        window = window if compute is None else window.astype(np.float32, copy=False)
         clean = np.where(np.isfinite(window).all(axis=2, keepdims=True), window, 0)
-        outputs = convolutional.infer(self.kernels_, self.biases_, clean, Compute(threads, device))
+        outputs = convolutional.infer(self.kernels_, self.biases_, clean, compute or Compute())
         return np.maximum(outputs, -self.offset_, out=outputs)
 
     def _fit(

@@ -9,7 +9,7 @@ import numpy as np
 from respectra._storable import checked_array
 from respectra._types import Array
 from respectra.methods.dictionary_model import DictionaryModel
-from respectra.methods.penalised import checked_count
+from respectra.methods.settings import whole_number
 from respectra.optics.camera import Camera
 from respectra.runtime.directions import Directions
 from respectra.runtime.program import Program
@@ -134,7 +134,7 @@ class LocalRegression(DictionaryModel):
         if count is None:
             count = min(self._thesis_neighbours, int(_DEFAULT_NEIGHBOURHOOD_SHARE * training.count))
             count = max(count, _LEAST_NEIGHBOURS_PER_CHANNEL * training.channels)
-        count = min(checked_count(count, "n_neighbors"), training.count, _most_pixels(training))
+        count = min(whole_number("n_neighbors", count), training.count, _most_pixels(training))
         if count * representatives > _MOST_MEMBERS:
             raise ValueError(
                 f"n_representatives times n_neighbors must be at most {_MOST_MEMBERS:,}, not "

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from respectra._core.prediction import subtract_neighbours
 from respectra._types import Array
 from respectra.methods.spatial import Index, SpatialModel
 from respectra.runtime import cpu, reference
 from respectra.runtime.program import Program
 from respectra.runtime.stages.relay import Relay
-from respectra.solvers.patch_regression import neighbour_differences, neighbour_matrix
+from respectra.solvers.compute import Compute
+from respectra.solvers.patch_regression import neighbour_matrix
 from respectra.solvers.training_set import TrainingSet
 
 _SIZES = (1, 3, 5)
@@ -61,26 +63,35 @@ class PatchOption(SpatialModel):
         halo, channels = int(self.patch) // 2, centre.channels
         matrix = neighbour_matrix(centre, training, validation, halo, relative, self.random_state)
         self.centre_, self.halo_ = centre, halo
-        table = np.vstack([np.eye(centre.bands), matrix[channels:]])
-        return Program.of(Relay(table=table, skip=matrix[:channels], pixel_channels=channels))
+        skip, table = np.split(matrix, [channels])
+        if centre.stages[0].parameters().get("kind") == "linear":
+            skip = skip + reference.run(centre, np.eye(channels))
+        else:
+            table = np.vstack([np.eye(centre.bands), table])
+        return Program.of(Relay(table=table, skip=skip, pixel_channels=channels))
+
+    @property
+    def _relayed_bands(self) -> int:
+        """The centre's bands that come before the differences: none if it was folded in."""
+        return self.program.stages[0].previous - ((2 * self.halo_ + 1) ** 2 - 1) * self.channels
 
     def _check_state(self) -> None:
         super()._check_state()
-        neighbours = (2 * self.halo_ + 1) ** 2 - 1
-        values = self.centre_.bands + neighbours * self.channels if self.halo_ else 0
-        if self.halo_ not in (0, 1, 2) or self.program.stages[0].previous != values:
+        allowed = (0, self.centre_.bands) if self.halo_ else (0,)
+        if self.halo_ not in (0, 1, 2) or self._relayed_bands not in allowed:
             raise ValueError("the patch does not match the regression's matrix")
 
     def _context(
-        self, window: Array, index: Index, threads: int | None, device: Any, **options: Any
+        self, window: Array, index: Index, compute: Compute | None, **options: Any
     ) -> Array:
         if options:
             raise TypeError(f"a patch regression has no option {next(iter(options))!r}")
-        bands = self.centre_.bands
-        context = np.empty((*window.shape[:2], self.program.stages[0].previous), window.dtype)
-        if window.dtype == np.float64:
-            context[..., :bands] = reference.run(self.centre_, window)
-        else:
-            cpu.run(self.centre_, window, context[..., :bands], threads)
-        context[..., bands:] = neighbour_differences(window, self.halo)
+        shape = (*window.shape[:2], self.program.stages[0].previous)
+        context = np.empty(shape, np.float64 if compute is None else np.float32)
+        centres = context[..., : self._relayed_bands]
+        if centres.size and compute is None:
+            centres[:] = reference.run(self.centre_, window)
+        elif centres.size and compute is not None:
+            cpu.run(self.centre_, window, centres, compute.threads)
+        subtract_neighbours(window, self.halo, context)
         return context

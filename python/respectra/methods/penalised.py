@@ -1,13 +1,13 @@
 """What the global regressions share: their losses, their penalty, and fitting in instalments."""
 
 import copy
-import numbers
 from dataclasses import dataclass
 from typing import Any, Self
 
 from respectra._types import Array
 from respectra.methods.estimator import Estimator
 from respectra.methods.patches import PatchOption
+from respectra.methods.settings import whole_number
 from respectra.optics.camera import Camera
 from respectra.runtime.program import Program
 from respectra.solvers.compute import Compute
@@ -108,7 +108,7 @@ class PenalisedRegression(PatchOption, Estimator):
             draft._resuming, draft._progress = True, self._progress
         return draft
 
-    def _described(self, data: TrainingSet, *stated: Any) -> TrainingSet:  # type: ignore[override]
+    def _described(self, data: TrainingSet, *stated: Any) -> TrainingSet:
         data = super()._described(data, *stated)
         if self._progress is None:
             return data
@@ -145,14 +145,8 @@ class PenalisedRegression(PatchOption, Estimator):
             None if self.penalty is None else checked_amounts(self.penalty, "penalty", (bands,)),
             float(checked_amounts(self.floor, "floor")),
             bool(self.linear_continuation),
-            checked_count(self.max_samples, "max_samples"),
-            checked_count(self.max_iter, "max_iter"),
+            whole_number("max_samples", self.max_samples),
+            whole_number("max_iter", self.max_iter),
             float(checked_amounts(self.tol, "tol")),
             self.random_state,
         )
-
-
-def checked_count(value: object, name: str) -> int:
-    if not isinstance(value, numbers.Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a positive whole number, not {value!r}")
-    return int(value)

@@ -7,6 +7,7 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.methods.estimator import Estimator
+from respectra.methods.settings import whole_number
 from respectra.runtime.program import Program
 from respectra.runtime.stages.correction import Correction
 from respectra.runtime.stages.network import MOST_LAYERS, MOST_UNITS
@@ -96,11 +97,8 @@ class NetworkEstimator(Estimator):
             ("cells", self.cells, 1, 256 if self._relative else 1024),
             ("layers", self.layers, 1 + self._relative, 64),
         ]
-        for name, value, low, high in limits:
-            if not isinstance(value, int | np.integer) or not low <= value <= high:
-                raise ValueError(
-                    f"{name} must be a whole number from {low} to {high:,}, not {value!r}"
-                )
+        for limit in limits:
+            whole_number(*limit)
 
 
 class PixelNet(NetworkEstimator):

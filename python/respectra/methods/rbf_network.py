@@ -10,8 +10,8 @@ from respectra.methods.penalised import (
     DEFAULT_MAX_SAMPLES,
     DEFAULT_TOL,
     PenalisedRegression,
-    checked_count,
 )
+from respectra.methods.settings import whole_number
 from respectra.optics.camera import Camera
 from respectra.runtime import monomials
 from respectra.runtime.features import Radial
@@ -61,7 +61,7 @@ class RBFNetwork(PenalisedRegression):
 
 def radial_features(colours: Array, n_centres: int, width: float, random_state: Any) -> Radial:
     """`RBFNetwork`'s features for finite (n, channels) colours, which are in random order."""
-    count = checked_count(n_centres, "n_centres")
+    count = whole_number("n_centres", n_centres)
     monomials.check_terms(count + 1)
     if not 0 < width < np.inf:
         raise ValueError(f"width must be positive and finite, not {width!r}")

@@ -1,15 +1,18 @@
 """Running a model that looks beyond the pixel, a tile at a time."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from respectra._jobs import in_threads
 from respectra._types import Array
 from respectra.methods.base import Model
 from respectra.optics.encodings import decode
 from respectra.runtime import backends, cpu, reference
 from respectra.runtime.requests import spectra_shape
+from respectra.solvers.compute import Compute
 
 Index = tuple[Any, ...]
 
@@ -21,7 +24,9 @@ class SpatialModel(Model):
     """
 
     # The most rows and columns in a tile, without its halo.
-    _tile_side = 192
+    _tile_side = 128
+    # Whether `_context` keeps all cores busy itself, so that tiles go one at a time.
+    _threads_itself = False
 
     def reference(self, rgb: Array, **options: Any) -> Array:
         if self.per_pixel:
@@ -31,16 +36,16 @@ class SpatialModel(Model):
         options = self._completed(pixels, None, options)
         images, cubes = self._as_images(pixels), self._as_images(spectra)
         for index in np.ndindex(images.shape[:-3]):
-            context = self._context(images[index], index, None, None, **options)
+            context = self._context(np.ascontiguousarray(images[index]), index, None, **options)
             cubes[index] = reference.run(self.program, images[index], context=context)
         return spectra
 
     def _context(
-        self, window: Array, index: Index, threads: int | None, device: Any, **options: Any
+        self, window: Array, index: Index, compute: Compute | None, **options: Any
     ) -> Array:
-        """The program's (rows, columns, values) input, for linear pixels from image `index`.
+        """The program's (rows, columns, values) input, for contiguous pixels of image `index`.
 
-        It is computed in the window's own precision. Within `halo` of an edge of the window that
+        Without `compute`, it is the float64 reference. Within `halo` of an edge of the window that
         is not the image's, it is not used.
         """
         raise NotImplementedError
@@ -58,7 +63,8 @@ class SpatialModel(Model):
             self._run_tiles(pixels, out, **options)
             return out
         spectra = cpu.prepare_output(pixels := backends.to_host(pixels), shape, None, out.dtype)
-        self._run_tiles(pixels, spectra, **{"device": backends.device_of(out)} | options)
+        options.setdefault("device", backends.device_of(out))
+        self._run_tiles(pixels, spectra, **options)
         out[...] = backends.like(out, spectra)
         return out
 
@@ -73,15 +79,25 @@ class SpatialModel(Model):
     ) -> None:
         options = self._completed(pixels, encoding, options)
         images, cubes = self._as_images(pixels), self._as_images(out)
-        for index in np.ndindex(images.shape[:-3]):
-            for window, inner, tile in _tiles(images.shape[-3:-1], self._tile_side, self.halo):
-                with np.errstate(over="ignore", invalid="ignore"):
-                    linear = decode(images[index][window], encoding, self.srgb)
-                    linear = np.ascontiguousarray(linear, np.float32)
-                    context = self._context(linear, index, threads, device, **options)
-                cpu.run(
-                    self.program, linear[inner], cubes[index][tile], threads, context=context[inner]
-                )
+        tiles = list(_tiles(images.shape[-3:-1], self._tile_side, self.halo))
+        jobs = list(product(np.ndindex(images.shape[:-3]), tiles))
+        in_turn = self._threads_itself or len(jobs) < 2
+        compute = Compute(threads if in_turn else 1, device)
+
+        def run(job: tuple[Index, tuple[Index, Index, Index]]) -> None:
+            index, (window, inner, tile) = job
+            with np.errstate(over="ignore", invalid="ignore"):
+                linear = decode(images[index][window], encoding, self.srgb)
+                linear = np.ascontiguousarray(linear, "f4" if linear.itemsize == 4 else "f8")
+                context = self._context(linear, index, compute, **options)[inner]
+                spectra = cubes[index][tile]
+                cpu.run(self.program, linear[inner], spectra, compute.threads, context=context)
+
+        if in_turn:
+            for job in jobs:
+                run(job)
+        else:
+            in_threads(run, jobs, threads)
 
     def _as_images(self, array: Array) -> Array:
         if array.ndim >= 3:
@@ -105,8 +121,9 @@ def _tiles(size: tuple[int, ...], side: int, halo: int) -> Iterator[tuple[Index,
         ]
 
     rows, columns = size
-    # A narrow image has taller tiles.
-    for down in spans(rows, max(side, side**2 // max(columns, 1))):
-        for across in spans(columns, side):
+    # Whole rows need no copies, but a deep halo wastes least around a square.
+    width = min(columns, side if halo > 2 else 16 * side) or 1
+    for down in spans(rows, max(side**2 // width, min(16 * halo, side), 1)):
+        for across in spans(columns, width):
             window, inner, tile = zip(down, across, strict=True)
             yield window, inner, tile

@@ -55,8 +55,6 @@ class WhiteBalancedRBF(SpatialModel, Estimator):
     sensitivities_: Array
     light_basis_: Array
 
-    _tile_side = 256
-
     def __init__(
         self,
         n_centres: int = 45,
@@ -122,14 +120,16 @@ class WhiteBalancedRBF(SpatialModel, Estimator):
         return np.maximum(light, 0) * white.max()
 
     def _context(
-        self, window: Array, index: Index, threads: int | None, device: Any, **options: Any
+        self, window: Array, index: Index, compute: Compute | None, **options: Any
     ) -> Array:
-        balanced = window / options["white"][index].astype(window.dtype)
-        if window.dtype == np.float64:
+        # A whole row of factors keeps NumPy's innermost loop long.
+        across = (window.shape[1], 1)
+        balanced = window / np.tile(options["white"][index].astype(window.dtype), across)
+        if compute is None:
             spectra = reference.run(self.reflectance_, balanced)
         else:
-            spectra = cpu.run(self.reflectance_, balanced, threads=threads)
-        spectra *= options["illuminant"][index].astype(window.dtype)
+            spectra = cpu.run(self.reflectance_, balanced, threads=compute.threads)
+        spectra *= np.tile(options["illuminant"][index].astype(spectra.dtype), across)
         return spectra
 
     def _fit(

@@ -49,6 +49,6 @@ def prepare_output(pixels: Array, shape: tuple[int, ...], out: Any, dtype: Any) 
     if not out.flags.writeable:
         raise ValueError("out is read-only; pass a writable array")
     # Bounds alone would refuse separate channels of one array; the exact test is capped in work.
-    if np.may_share_memory(out, pixels, max_work=10_000):  # type: ignore[call-arg,unused-ignore]
+    if np.may_share_memory(out, pixels, max_work=10_000):  # type: ignore[arg-type]
         raise ValueError("out overlaps the pixels, which it would overwrite; pass another array")
     return out

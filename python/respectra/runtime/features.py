@@ -1,9 +1,8 @@
 """Feature expansions: what a regression multiplies by its matrix."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -51,7 +50,9 @@ class Features(Storable):
 class _Monomials(Features):
     exponents: Array
 
-    count_terms: ClassVar[Callable[[int, int], int]]
+    @staticmethod
+    def count_terms(channels: int, order: int) -> int:
+        raise NotImplementedError
 
     def __post_init__(self) -> None:
         exponents = self._freeze("exponents", (None, None), np.int64)

@@ -34,7 +34,7 @@ class Batch:
 
     def contiguous(self) -> "Batch":
         """As the kernels read it, copied only if need be."""
-        rgb, spectra = (np.require(values, None, "CA") for values in (self.rgb, self.spectra))
+        rgb, spectra = (np.require(values, None, ["C", "A"]) for values in (self.rgb, self.spectra))
         return Batch(rgb, spectra, self.weights)
 
     @classmethod

@@ -26,7 +26,7 @@ def fit_pilot(sample: Batch, floor: float, engine: Engine) -> Array:
     design = Design.linear(sample.rgb.shape[1])
     penalty = design.penalty(1.0)
     norms = [np.abs(values).sum(axis=1, dtype=float) for values in (sample.rgb, sample.spectra)]
-    sizes = 0.1 + sum(norm / np.median(norm) for norm in norms)
+    sizes = 0.1 + np.sum([norm / np.median(norm) for norm in norms], axis=0)
     weights = (1 if sample.weights is None else sample.weights) / sizes**2
     evened = Batch(sample.rgb, sample.spectra, weights)
     equations = engine.pixels(evened, design, Guard()).accumulate(relative=False)

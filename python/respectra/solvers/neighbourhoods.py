@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from respectra._jobs import in_threads
 from respectra._types import Array
 from respectra.runtime.direction_tree import spatial_order
 from respectra.runtime.directions import Directions, unit_vectors
-from respectra.solvers.neighbours import in_threads, nearest_directions, single_threaded_faiss
+from respectra.solvers.neighbours import nearest_directions, single_threaded_faiss
 
 _CELL_KEYS = 256
 _MOST_CELLS = 4096

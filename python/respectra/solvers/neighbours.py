@@ -1,20 +1,15 @@
 """Nearest neighbours while fitting."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from respectra._core import thread_count
+from respectra._jobs import in_threads
 from respectra._types import Array
 from respectra.runtime import cpu
 from respectra.runtime.directions import Directions
 from respectra.runtime.program import Program
 from respectra.runtime.stages.route import Route
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 # Fixed, because faiss's float32 answers change with the size of a batch.
 _BATCH = 4096
@@ -53,11 +48,3 @@ def single_threaded_faiss() -> Any:
 
     faiss.omp_set_num_threads(1)
     return faiss
-
-
-def in_threads(
-    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None
-) -> list[Result]:
-    """The result for each task, from threads that end with the call."""
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
-        return list(pool.map(function, tasks))

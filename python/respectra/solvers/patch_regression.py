@@ -1,10 +1,8 @@
 """The linear term in a pixel's neighbours that best explains a regression's residual."""
 
-from typing import Any
-
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from respectra._core.prediction import subtract_neighbours
 from respectra._types import Array
 from respectra.runtime import cpu
 from respectra.runtime.program import Program
@@ -17,23 +15,6 @@ _LEAST_PER_TERM = 32
 _PENALTIES = 10.0 ** np.arange(-5, 2)
 
 
-def neighbour_differences(image: Array, halo: int, chosen: Any = ...) -> Array:
-    """Each neighbour less its centre, (..., neighbours * channels), at the `chosen` pixels.
-
-    `image` is (rows, columns, channels). Its edges repeat; a difference that is not finite is 0.
-    """
-    side, channels = 2 * halo + 1, image.shape[2]
-    padded = np.pad(image, ((halo, halo), (halo, halo), (0, 0)), "edge")
-    patches = np.moveaxis(sliding_window_view(padded, (side, side), (0, 1)), 2, -1)[chosen]
-    stack = patches.reshape(*patches.shape[:-3], side * side, channels)
-    middle = side * side // 2
-    with np.errstate(over="ignore", invalid="ignore"):
-        differences = np.delete(stack, middle, -2) - stack[..., middle, None, :]
-    if not np.isfinite(differences).all():
-        differences[~np.isfinite(differences).all(axis=-1)] = 0
-    return differences.reshape(*stack.shape[:-2], (side * side - 1) * channels)
-
-
 def neighbour_matrix(
     centre: Program,
     training: TrainingSet,
@@ -42,7 +23,7 @@ def neighbour_matrix(
     relative: bool,
     seed: int | None,
 ) -> Array:
-    """(terms, bands) on the pixel, then on its `neighbour_differences`, to add to `centre`.
+    """(terms, bands) on the pixel, then on each neighbour less the pixel, to add to `centre`.
 
     It minimises squared errors, `relative` or not, with the penalty of least validation MRAE. It is
     zero if no penalty improves on `centre`.
@@ -81,9 +62,11 @@ def _stacked_sample(data: TrainingSet, halo: int, random: np.random.Generator) -
         places = np.flatnonzero(image.valid)
         places = random.choice(places, int(np.ceil(share * len(places))), replace=False)
         chosen = np.unravel_index(places, image.valid.shape)
-        stack = np.c_[image.rgb[chosen], neighbour_differences(image.rgb, halo, chosen)]
+        stacks = np.empty((*image.valid.shape, terms), np.float32)
+        stacks[..., : data.channels] = image.rgb
+        subtract_neighbours(np.ascontiguousarray(image.rgb, np.float32), halo, stacks)
         weights = None if image.weights is None else image.weights[chosen]
-        batches.append(Batch(stack.astype(float), image.spectra[chosen], weights))
+        batches.append(Batch(stacks[chosen].astype(float), image.spectra[chosen], weights))
     return Batch.joined(batches)
 
 

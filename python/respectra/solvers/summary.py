@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from respectra._types import Array
 from respectra.solvers.batch import Batch
 
 # Relative losses divide by no less than this share of the mean spectral value.
@@ -15,13 +14,12 @@ _BRIGHTEST_QUANTILE = 0.999
 
 @dataclass(frozen=True)
 class Summary:
-    """`level` is the mean magnitude of a spectral value, and `mean_spectrum` (bands,) each band's.
+    """`level` is the mean magnitude of a spectral value.
 
     `brightness` is the range of the colours' L1 norm, less the rare extremes at either end.
     """
 
     level: float
-    mean_spectrum: Array
     brightness: tuple[float, float]
 
     @classmethod
@@ -33,7 +31,7 @@ class Summary:
         mean = np.einsum("i,ij->j", shares * weights / weights.sum(), magnitudes)
         norms = np.einsum("ij->i", np.abs(sample.rgb), dtype=float)
         low, high = np.quantile(norms, [1 - _BRIGHTEST_QUANTILE, _BRIGHTEST_QUANTILE])
-        return cls(float(mean.mean()), mean, (float(low), float(high)))
+        return cls(float(mean.mean()), (float(low), float(high)))
 
     @property
     def floor(self) -> float:

@@ -65,7 +65,7 @@ def prepare_output(pixels: Any, shape: tuple[int, ...], out: Any, dtype: Any) ->
         )
     if any(length > 1 and not stride for length, stride in zip(shape, out.strides, strict=True)):
         raise ValueError("out is a broadcast view, and so read-only; pass a writable array")
-    if np.may_share_memory(_addresses(out), _addresses(pixels), max_work=10_000):  # type: ignore[call-arg,unused-ignore]
+    if np.may_share_memory(_addresses(out), _addresses(pixels), max_work=10_000):  # type: ignore[arg-type]
         raise ValueError("out overlaps the pixels, which it would overwrite; pass another array")
     return out
 

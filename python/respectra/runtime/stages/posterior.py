@@ -81,8 +81,9 @@ class Posterior(Stage):
         data = np.broadcast_to(np.diag(1 / self.noise), (lights, self.channels, self.channels))
         data = np.concatenate([(self.responses / self.noise).mT, data], axis=2)
         system = np.concatenate([data, np.broadcast_to(prior, (lights, *prior.shape))], axis=1)
-        triangle = np.linalg.qr(system, "r")
-        evidence = np.linalg.qr(triangle[:, size:, size:][:, :, ::-1], "r")[:, ::-1, ::-1].mT
+        triangle = np.asarray(np.linalg.qr(system, "r"))
+        flipped = np.asarray(np.linalg.qr(triangle[:, size:, size:][:, :, ::-1], "r"))
+        evidence = flipped[:, ::-1, ::-1].mT
         return evidence, triangle[:, :size, size:].mT, np.linalg.inv(triangle[:, :size, :size]).mT
 
     def encode(self, pixels: Array, previous: Array | None, level: float) -> tuple[Array, Array]:

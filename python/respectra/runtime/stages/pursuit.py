@@ -57,7 +57,7 @@ class Pursuit(Stage):
         chosen = np.zeros((len(pixels), self.channels, self.sparsity))
         going = np.ones(len(pixels), bool)
         least = _LEAST_RESIDUAL * np.abs(pixels).max(axis=1)
-        inverse = chosen.transpose(0, 2, 1)
+        inverse: Array = chosen.transpose(0, 2, 1)
 
         def unexplained(vectors: Array) -> Array:
             return np.asarray(vectors - (chosen @ (inverse @ vectors[..., None]))[..., 0])
