@@ -26,8 +26,10 @@
 
 #ifdef __CUDACC__
 #define RESPECTRA_INLINE __host__ __device__ __forceinline__
+#define RESPECTRA_UNROLL_LANES
 #else
 #define RESPECTRA_INLINE inline __attribute__((always_inline))
+#define RESPECTRA_UNROLL_LANES _Pragma("GCC unroll 16")
 #endif
 
 #ifndef RESPECTRA_ISA
@@ -220,7 +222,7 @@ template <class V, int Step = kWidth<V> / 2>
 RESPECTRA_INLINE void transpose(V* square) {
   if constexpr (Step > 0) {
     const auto upper = from_lanes<IndexOf<V>>([](int lane) { return lane & Step ? -1 : 0; });
-#pragma GCC unroll 8
+    RESPECTRA_UNROLL_LANES
     for (int pair = 0; pair < kWidth<V> / 2; ++pair) {
       V &a = square[pair + (pair & -Step)], &b = square[pair + (pair & -Step) + Step];
       const V from_a = from_lanes<V>([&](int lane) { return a[lane ^ Step]; });

@@ -70,11 +70,11 @@ struct Pixels {
   RESPECTRA_INLINE void copy_previous(int count, Column<V> values) const {
     for (int first = 0; first < count; first += kWidth<V>) {
       V square[kWidth<V>];
-#pragma GCC unroll 16
+      RESPECTRA_UNROLL_LANES
       for (int i = 0; i < kWidth<V>; ++i)
         square[i] = load<V>(previous + i * previous_stride + first);
       transpose(square);
-#pragma GCC unroll 16
+      RESPECTRA_UNROLL_LANES
       for (int i = 0; i < kWidth<V>; ++i) {
         if (first + i < count) values[first + i] = gain * square[i];
       }

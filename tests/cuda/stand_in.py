@@ -85,9 +85,19 @@ def alloc_pinned_memory(size):
     return np.full(size, 0xFF, np.uint8)
 
 
-class Memory:
+class _Pooled:
     def __init__(self, size):
         self.bytes, self.device_id = alloc_pinned_memory(size), Device().id
+
+
+class Memory(_Pooled):
+    """Freeing memory outside the pool waits for the device, so queued work never sees it go."""
+
+    _kept: ClassVar = []
+
+    def __init__(self, size):
+        super().__init__(size)
+        self._kept.append(self.bytes)
 
 
 class UnownedMemory:
@@ -115,7 +125,7 @@ class ndarray:
 
     def __init__(self, shape, dtype, memptr=None):
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        memory = memptr or (_local.allocator or Memory)(size)
+        memory = memptr or (_local.allocator or _Pooled)(size)
         self._values = memory.bytes.view(dtype).reshape(shape)
         self.device = Device(memory.device_id)
 
@@ -147,6 +157,10 @@ class ndarray:
 
     def __getitem__(self, index):
         return self._view(self._values[index])
+
+    def __setitem__(self, index, source):
+        assert isinstance(source, ndarray)
+        get_current_stream().enqueue(_copy, self[index], source)
 
     def reshape(self, *shape):
         return self._view(self._values.reshape(*shape))

@@ -23,6 +23,8 @@ def model():
 
 @pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
 def test_every_model_answers_a_device_array(cupy, case):
+    if "hscnn" in case.name and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs PyTorch on a GPU")
     model = case.fitted()
     image = synthetic.camera().observe(synthetic.scene(9, 11, seed=99))
     planes = model.predict(cupy.asarray(np.moveaxis(image, -1, 0).copy()), channel_axis=0)

@@ -164,7 +164,7 @@ RESPECTRA_INLINE void encode(const Posterior& posterior, const Pixels<V>& pixels
     for (int i = 1; i < size; ++i) value = mul_add(surface[i], splat<V>(limit[i]), value);
     lowest = min(value, lowest);
   }
-  const V redo = (lowest < 0) | (magnitude > kMostCancellation * surface[0]) ? norm : V{};
+  const V redo = ((lowest < 0) | (magnitude > kMostCancellation * surface[0])) ? norm : V{};
   for (int i = 0; i < size; ++i) surface[i] *= norm;
 
   if (any(redo > 0)) {
