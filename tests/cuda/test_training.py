@@ -95,10 +95,12 @@ def test_batched_ridge(engines, monkeypatch, scratch, relative):
 @pytest.mark.parametrize("loss", ["ls", "rels", "relad"])
 def test_a_whole_fit_from_device_arrays(cupy, loss, monkeypatch):
     images, cubes = synthetic.pairs(4, size=(8, 12))
-    on_cpu = rs.PolynomialRegression(2, loss=loss, max_iter=5).fit(images, cubes)
+    # On so few pixels, rounding decides between RELAD's penalties, as it does between processors.
+    options = {"loss": loss, "max_iter": 5, "penalty": 1e-4 if loss == "relad" else None}
+    on_cpu = rs.PolynomialRegression(2, **options).fit(images, cubes)
     passes, start = [], cuda_kernels._Pass
     monkeypatch.setattr(cuda_kernels, "_Pass", lambda *a: passes.append(a) or start(*a))
-    on_gpu = rs.PolynomialRegression(2, loss=loss, max_iter=5)
+    on_gpu = rs.PolynomialRegression(2, **options)
     on_gpu.fit(*(list(map(cupy.asarray, arrays)) for arrays in (images, cubes)))
     assert passes
     assert on_gpu.score(images, cubes) == pytest.approx(on_cpu.score(images, cubes), 1e-3)
