@@ -27,6 +27,12 @@ def cupy_or_skip():
     return cupy_module()
 
 
+def skip_without_torch_on_gpu(name):
+    """The shim cannot stand in for PyTorch's own kernels, which run HSCNN-R."""
+    if "hscnn" in name and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs PyTorch on a GPU")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     """A GPU machine may have no network, and lack a package that one method is fitted with."""

@@ -33,3 +33,7 @@ def _predict_on_the_gpu(monkeypatch):
         return predict(model, rgb, *arguments, **options)
 
     monkeypatch.setattr(rs.Model, "predict", on_gpu)
+
+
+def pytest_runtest_setup(item):
+    skip_without_torch_on_gpu(item.name)

@@ -10,7 +10,7 @@ import pytest
 import respectra as rs
 from respectra.runtime.cuda import launches, streaming
 from tests.contracts.case import all_cases
-from tests.cuda.backend import SHIM
+from tests.cuda.backend import SHIM, skip_without_torch_on_gpu
 from tests.support import synthetic
 from tests.support.assertions import assert_precise
 from tests.support.programs import random_pixels, random_program
@@ -23,8 +23,7 @@ def model():
 
 @pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
 def test_every_model_answers_a_device_array(cupy, case):
-    if "hscnn" in case.name and not pytest.importorskip("torch").cuda.is_available():
-        pytest.skip("needs PyTorch on a GPU")
+    skip_without_torch_on_gpu(case.name)
     model = case.fitted()
     image = synthetic.camera().observe(synthetic.scene(9, 11, seed=99))
     planes = model.predict(cupy.asarray(np.moveaxis(image, -1, 0).copy()), channel_axis=0)
