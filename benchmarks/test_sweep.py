@@ -149,7 +149,8 @@ def test_instruction_set(race, name, narrower):
     seconds = best_time(standard_run(model))
     rs.set_instruction_set(narrower)
     try:
-        row, _ = compare(race, name, subjects.input_for(model))
+        # NumPy's BLAS keeps the widest instructions, so it is no yardstick here.
+        row, _ = compare(race, name, subjects.input_for(model), least_numpy=None)
     finally:
         rs.set_instruction_set(widest)
     row.within(widest, seconds, 2 if narrower == "avx2" else None)

@@ -60,7 +60,8 @@ def sparse_coding(model):
         b = units[second := best(tile - dot(tile, a) * a)]
         c = units[third := best(normal := np.cross(a, b))]
         volumes = [dot(tile, np.cross(b, c)), dot(tile, np.cross(c, a)), dot(tile, normal)]
-        weights = np.hstack(volumes) / dot(normal, c)
+        with np.errstate(all="ignore"):
+            weights = np.hstack(volumes) / dot(normal, c)
         np.matmul(weights[:, None], table[np.c_[first, second, third]], out=out[:, None])
 
     return _tiled(model, 1024, solve)

@@ -38,12 +38,12 @@ def as_predict(run, model):
 
 def precision(stage):
     """float32, unless the model's terms cancel so much that it would give nonsense."""
-    return np.float64 if stage.packed().get("always_exact") else np.float32
+    return np.float64 if getattr(stage, "always_exact", False) else np.float32
 
 
 def projection(stage):
     features, table = stage.features, stage.table.astype(precision(stage))
-    if features.homogeneous and features.terms == features.channels:
+    if features.homogeneous and features.terms == features.channels and not stage.always_exact:
         matrix = (features.evaluate(np.eye(features.channels)) @ stage.table).astype(np.float32)
         return lambda pixels, out: np.matmul(pixels, matrix, out=out)
     expand, slots = (_radial if isinstance(features, Radial) else _monomials)(features)
@@ -70,7 +70,7 @@ def _monomials(features):
             logarithms = np.log(np.maximum(planes[variables[0]], 1e-30))
             planes[variables[1:]] = np.exp(numbers[1:, None, None] * logarithms)
         else:
-            planes[variables[0]] = numbers.T @ tile
+            planes[variables[0]] = tile if features.basis is None else numbers.T @ tile
         for target, left, right in steps:
             np.multiply(planes[left], planes[right], out=planes[target])
 

@@ -19,6 +19,8 @@ struct Expansion {
   // degrees. Radial: each centre, then the base-2 exponent per unit of squared distance.
   const T* numbers;
   int roots = 1;
+  // Whether a polynomial's basis only scales each channel.
+  bool diagonal = false;
   // The slot of the constant term, or -1.
   int constant = -1;
   // The slot of each (root, channel), then `steps` triples of slots: target = left * right.
@@ -44,6 +46,11 @@ struct Expansion {
     e.roots = static_cast<int>(roots);
     e.steps = static_cast<int>(steps);
     e.numbers = reader.array<T>(name, rooted ? e.roots : channels * channels);
+    e.diagonal = !rooted;
+    const auto basis = reader.view<T>(name);
+    for (int i = 0; e.diagonal && i < channels * channels; ++i) {
+      e.diagonal = i % (channels + 1) == 0 || basis[i] == 0;
+    }
     e.slots = reader.integer("slots", e.terms, kMostSlots);
     e.constant = reader.integer("constant", -1, e.slots - 1);
     e.variables = reader.indices("variables", e.roots * channels, e.slots);
@@ -101,7 +108,7 @@ template <int Groups, class V>
 RESPECTRA_INLINE void change_basis(const Expansion<ScalarOf<V>> e, Column<V> x, Column<V> out) {
   for (int v = 0; v < e.channels; ++v) {
     V sums[Groups] = {};
-    for (int c = 0; c < e.channels; ++c) {
+    for (int c = e.diagonal ? v : 0, end = e.diagonal ? v + 1 : e.channels; c < end; ++c) {
       const V factor = splat<V>(e.numbers[c * e.channels + v]);
       for (int g = 0; g < Groups; ++g) sums[g] = mul_add(x.at(c, g), factor, sums[g]);
     }

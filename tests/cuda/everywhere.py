@@ -7,7 +7,12 @@ import numpy as np
 import pytest
 
 import respectra as rs
-from tests.cuda.backend import SHIM, cupy_or_skip, pytest_runtest_makereport  # noqa: F401
+from tests.cuda.backend import (
+    SHIM,
+    cupy_or_skip,
+    pytest_runtest_makereport,  # noqa: F401
+    skip_without_torch_on_gpu,
+)
 
 # CUDA does not survive fork, and the shim is too slow for images large enough for CPU threads.
 _LEFT_OUT = ["after_fork"] + ["any_thread_count", "without_a_temporary"] * bool(SHIM)

@@ -42,9 +42,11 @@ struct Mixing {
   bool outgrows_cache;
 };
 
+// A float for each lane of `Doubles`.
+using Narrowed = float __attribute__((vector_size(sizeof(Doubles) / 2)));
+
 RESPECTRA_INLINE void store_floats(float* to, Floats values) { store(to, values); }
 RESPECTRA_INLINE void store_floats(float* to, Doubles values) {
-  using Narrowed = float __attribute__((vector_size(sizeof(Doubles) / 2)));
   store(to, convert<Narrowed>(values));
 }
 

@@ -82,6 +82,11 @@ class Refiner {
     Doubles *channels = values_.data(), *weights = channels + stage.channels * kExactGroups;
     for (int c = 0; c < stage.channels; ++c) {
       for (int group = 0; group * kExactLanes < count; ++group) {
+        if (count == kTile && !doubles_) {
+          const float* values = tile.channels + c * kTile + group * kExactLanes;
+          channels[c * kExactGroups + group] = convert<Doubles>(load<Narrowed>(values));
+          continue;
+        }
         channels[c * kExactGroups + group] = from_lanes<Doubles>([&](int lane) {
           return value_of(tile, doubted_[min(group * kExactLanes + lane, count - 1)], c);
         });

@@ -110,7 +110,7 @@ class ManifoldMapping(Estimator):
         features, table = fit_radial_network(
             data.rgb[few], points[few], weights[few], units, random
         )
-        network = Projection(features=features, table=table)
+        network = Projection(features=features, table=table).suited_to(centres.rgb)
         if self.refine:
             code = _coupled(code, reference.run(Program.of(network), data.rgb), data, weights)
         return Program.of(network, code).continued(brightness.min(), brightness.max())

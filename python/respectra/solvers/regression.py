@@ -8,7 +8,7 @@ import numpy as np
 from respectra._types import Array
 from respectra.runtime.expansions import expand
 from respectra.runtime.features import Polynomial, Radial
-from respectra.runtime.stages.projection import Projection
+from respectra.runtime.stages.projection import MOST_CANCELLATION, Projection
 from respectra.solvers.batch import Batch
 from respectra.solvers.engine import Engine, Pixels
 from respectra.solvers.evidence import Evidence, Settings
@@ -23,8 +23,6 @@ _LASSO_STRENGTHS = strengths(-9, -1)
 # A searched penalty sees bright colours at about a third, so that each higher degree costs more.
 _PENALTY_SCALE = 3.0
 _PROBE_PIXELS, _CHECKED_PIXELS = 4096, 256
-# As in math/stages/projection.hpp: a pixel whose terms cancel more is predicted in float64.
-_MOST_CANCELLATION = 600
 _MOST_FLOAT64_SHARE = 0.004
 # The sparse ends of the brightness range are trusted only if that lowers the validation error.
 _SPARSE_SHARE = 0.01
@@ -66,6 +64,7 @@ class Solver:
         colours = self._colours[:_CHECKED_PIXELS]
         features, table = self._design.for_prediction(coefficients[0], colours)
         stage = Projection(features=features, table=table, brightness=brightness)
+        stage = stage.suited_to(colours)
         scale = self._scale if searched else 1.0
         return Solution(stage, penalties, scale, int(equations.left_out.sum()))
 
@@ -147,7 +146,7 @@ class Solver:
         peaks = np.abs(self._design.table(coefficients)).max(axis=1)
         # Unlike a BLAS call, this leaves no threads spinning while the kernels need the cores.
         cancellation = np.einsum("ij,j->i", self._magnitudes, peaks)
-        return bool(np.mean(cancellation <= _MOST_CANCELLATION) >= 1 - _MOST_FLOAT64_SHARE)
+        return bool(np.mean(cancellation <= MOST_CANCELLATION) >= 1 - _MOST_FLOAT64_SHARE)
 
     @cached_property
     def _spread_sample(self) -> tuple[Array, Array]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from respectra._types import Array
 from respectra.runtime import monomials
-from respectra.runtime.features import Features, Polynomial, Radial, RootPolynomial
+from respectra.runtime.features import Features, Polynomial, RootPolynomial
 from respectra.runtime.stages.stage import Stage
 
 # As in cpp/math/stages/projection.hpp.
-_MOST_CANCELLATION = 600
+MOST_CANCELLATION = 600
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,9 +20,11 @@ class Projection(Stage):
 
     The kernels work in float32, watch how much each pixel's terms cancel, and redo it in float64
     where they cancel too much. So any coefficients are right, and well-conditioned ones are fast.
+    `always_exact` skips the attempt in float32.
     """
 
     features: Features
+    always_exact: bool = False
 
     kind = "projection"
 
@@ -71,7 +73,7 @@ class Projection(Stage):
                 "skips": stage.skip is not None,
                 "table": exact.astype(np.float32),
                 "exact_table": exact,
-                "always_exact": self._cancels_at_its_centres(),
+                "always_exact": bool(self.always_exact),
                 "row_peaks": peaks.astype(np.float32),
             }
         if isinstance(self.features, RootPolynomial):
@@ -79,21 +81,19 @@ class Projection(Stage):
             parameters["brightness"] = np.full(2, self.channels, np.float32)
         return parameters
 
-    def _cancels_at_its_centres(self) -> bool:
-        """Wide Gaussians on crowded centres are nearly equal, and a good fit cancels them hard."""
-        if not isinstance(self.features, Radial):
-            return False
-        values = self.features.evaluate(self.features.centres)
-        totals = values @ np.abs(self.table).max(axis=1)
-        cancels = totals > _MOST_CANCELLATION * np.abs(values @ self.table).max(axis=1)
-        return bool(cancels.mean() > 0.3)
+    def suited_to(self, colours: Array) -> "Projection":
+        """The same stage, going straight to float64 if many of these colours would need it."""
+        values = self.features.evaluate(colours.astype(float))
+        totals = np.abs(values) @ np.abs(self.table).max(axis=1)
+        cancels = totals > MOST_CANCELLATION * np.abs(values @ self.table).max(axis=1)
+        return replace(self, always_exact=bool(cancels.mean() > 0.3))
 
     def _basis_gains(self) -> Array | None:
         """How much each channel's rounding moves the output, if the basis itself cancels much."""
         features = self.features
         if not isinstance(features, Polynomial) or features.basis is None:
             return None
-        if np.linalg.cond(features.basis) < _MOST_CANCELLATION / 4:
+        if np.linalg.cond(features.basis) < MOST_CANCELLATION / 4:
             return None
         # The slope along each variable, from the terms that dominate where those are near 1.
         low = features.degrees <= 2
@@ -113,7 +113,7 @@ class Projection(Stage):
         # The terms' total magnitude is at most sqrt(channels * outputs) / smallest times the
         # largest band.
         smallest = np.linalg.svd(matrix / peaks, compute_uv=False)[-1]
-        return matrix if smallest * _MOST_CANCELLATION > np.sqrt(matrix.size) else None
+        return matrix if smallest * MOST_CANCELLATION > np.sqrt(matrix.size) else None
 
     def conditioned(self) -> "Projection":
         """The same polynomial, rewritten in the basis where its terms cancel least.
