@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from collections import Counter
@@ -16,7 +17,7 @@ from respectra.evaluation.reporting import document, figures
 from respectra.evaluation.trials import prepare
 from tests.support import contenders, synthetic
 
-PAGE = Path(__file__).parents[2] / "docs" / "accuracy.md"
+PAGES = [Path(__file__).parents[2] / "docs" / name for name in ("accuracy.md", "methods.md")]
 OWN = "tests.support.contenders:"
 
 
@@ -132,11 +133,15 @@ def test_the_thesis_plan_fits_each_model_once_and_fills_the_docs(tmp_path, rit, 
 
     monkeypatch.setattr(adapters.Method, "build", build)
     monkeypatch.setattr(adapters, "fit", fit)
-    page = Path(shutil.copy(PAGE, "page.md"))
-    words = ["--thesis", "--splits", "single", "--rit", rit, "--update", page]
+    pages = [Path(shutil.copy(page, page.name)) for page in PAGES]
+    words = ["--thesis", "--splits", "single", "--rit", rit, *(f"--update={p}" for p in pages)]
     assert main(["evaluate", "cave", "nus", *words, "--pixels", thesis.SWEEP_PIXELS]) == 0
     tables = saved_tables()
-    assert sorted(tables) == sorted(document.marked_tables(page))
-    assert page.read_text(encoding="utf-8").count("| --- | ---: |") >= len(tables)
+    assert sorted(tables) == sorted(name for p in pages for name in document.marked_tables(p))
+    for page, original in zip(pages, PAGES, strict=True):
+        before, after = (
+            re.findall(r"table: .*?end of", p.read_text("utf-8"), re.S) for p in (original, page)
+        )
+        assert all(new != old for old, new in zip(before, after, strict=True))
     assert all(cells for table in tables.values() for cells in table["rows"].values())
     assert set(fits.values()) == {1}

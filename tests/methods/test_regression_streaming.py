@@ -1,8 +1,6 @@
 import io
 import pickle
-import signal
 import sys
-import threading
 import tracemalloc
 
 import numpy as np
@@ -13,6 +11,7 @@ from respectra.solvers import progress
 from respectra.solvers.losses import LOSSES
 from tests.support import least_squares, synthetic
 from tests.support.assertions import assert_precise
+from tests.support.interrupts import stopped_by_ctrl_c
 
 
 @pytest.mark.parametrize("loss", ["ls", "rels"])
@@ -84,9 +83,7 @@ def test_memory_does_not_grow_with_the_data():
 def test_ctrl_c_stops_a_long_fit():
     data = least_squares.table(20_000, bands=31)
     model = rs.PolynomialRegression(loss="relad", penalty=1e-6, tol=0, max_iter=10**6)
-    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_by_ctrl_c():
         model.fit(*data)
     assert not model.__sklearn_is_fitted__()
 

@@ -1,7 +1,4 @@
 import os
-import signal
-import threading
-import time
 
 import numpy as np
 import pytest
@@ -15,6 +12,7 @@ from respectra.runtime.features import Polynomial
 from respectra.runtime.program import Program
 from respectra.runtime.stages.projection import Projection
 from tests.support.assertions import assert_precise
+from tests.support.interrupts import stopped_by_ctrl_c
 from tests.support.programs import KINDS, random_pixels, random_program
 
 IDENTITY = Program.of(Projection.linear(np.eye(3)))
@@ -120,15 +118,8 @@ def _endless_call():
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 def test_another_thread_runs_during_a_call_and_can_interrupt_it():
-    def interrupt():
-        time.sleep(0.3)
-        signal.raise_signal(signal.SIGINT)
-
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=interrupt).start()
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_by_ctrl_c():
         _endless_call()
-    signal.signal(signal.SIGINT, previous)
 
 
 def test_an_instruction_set_can_be_forced(instruction_set):

@@ -62,7 +62,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--full", action="store_true", help="with --thesis: at its sizes, with HSCNN-R; needs a GPU"
     )
-    add("--update", type=Path, metavar="PAGE", help="rewrite the marked tables of a Markdown page")
+    add(
+        "--update",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="PAGE",
+        help="rewrite the marked tables of a Markdown page; repeat it for more pages",
+    )
     _add_data_options(parser)
     add = parser.add_argument_group("cameras").add_argument
     add(
@@ -107,15 +114,15 @@ def run(arguments: argparse.Namespace) -> int:
         for name in files.NAMES:
             options.refuse_overwrite(arguments.output / name, arguments.force)
     plan = _plan(arguments)
-    page = arguments.update
-    if page and not {study.name for study in plan} & set(document.marked_tables(page)):
-        raise ValueError(
-            f"{page} marks no table of this run, such as <!-- table: {plan[0].name} -->"
-        )
+    for page in arguments.update:
+        if not {study.name for study in plan} & set(document.marked_tables(page)):
+            raise ValueError(
+                f"{page} marks no table of this run, such as <!-- table: {plan[0].name} -->"
+            )
 
     def show(table: Table) -> None:
         print(_printable_table(table), end="\n\n", flush=True)
-        if page:
+        for page in arguments.update:
             document.update(page, table)
 
     results = execute(
