@@ -37,6 +37,7 @@ def race(benchmark, request):
     return run
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
     if not _rows:
         return

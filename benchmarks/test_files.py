@@ -69,23 +69,26 @@ def test_photo_to_envi(race, tmp_path, megapixels, kind, most_gigabytes):
     data, peaks = tmp_path / "cube.img", []
 
     def decode_and_write():
-        data.unlink(missing_ok=True)
-        start = time.perf_counter()
         write_bytes(data, decode(photo).size // 3 * 31 * 4)
-        seconds = time.perf_counter() - start
-        data.unlink()
-        return seconds
 
     def ours():
-        peaks.append(peak_memory("reconstruct", photo, "-o", tmp_path / "cube.hdr"))
+        peaks.append(peak_memory("reconstruct", photo, "-o", tmp_path / "cube.hdr", "--force"))
 
-    # The first large write also pays for the kernel's finding that much memory to cache it in.
-    before = decode_and_write()
+    def seconds(job):
+        data.unlink(missing_ok=True)
+        start = time.perf_counter()
+        job()
+        return time.perf_counter() - start
+
     row = race(ours, once=True)
-    limit = min(before, decode_and_write())
+    # Finding memory to cache gigabytes in takes the kernel a time that varies severalfold.
+    limit, row.seconds = np.median(
+        [(seconds(decode_and_write), seconds(ours)) for _ in range(5)], 0
+    )
+    data.unlink()
     row.within("decoding and writing", limit, 1.3 if megapixels == 100 else None)
-    verdict = "met" if peaks[0] < most_gigabytes * 1e9 else "MISSED"
-    row.note(f"peak memory {peaks[0] / 1e9:.2f} GB [< {most_gigabytes}: {verdict}]")
+    verdict = "met" if max(peaks) < most_gigabytes * 1e9 else "MISSED"
+    row.note(f"peak memory {max(peaks) / 1e9:.2f} GB [< {most_gigabytes}: {verdict}]")
 
 
 def test_help(race):

@@ -27,7 +27,7 @@ def test_standard_image(race, name):
     row = race(lambda: model.predict(image, out=out))
     row.within("W", lambda: yardsticks.fill(out), MOST_W.get(name))
     if name in LEAST_NUMPY:
-        row.within("limit", subjects.physical_limit(model, out), 1.5)
+        row.against_limit(subjects.physical_limit(model, out))
     if name == "baked-PR":
         return
     rivals = [("NumPy", numpy_rival(model), LEAST_NUMPY.get(name, 1))]

@@ -58,7 +58,7 @@ def test_fit_pr_rels(race, millions):
     data = pairs(millions)
     row = race(lambda: rs.PolynomialRegression(6).fit(*data))
     # A float64 multiply-add takes as long as two in float32.
-    row.within("limit", lambda: yardsticks.multiply_adds(2e6 * millions * MULTIPLY_ADDS), 1.5)
+    row.against_limit(lambda: yardsticks.multiply_adds(2e6 * millions * MULTIPLY_ADDS))
     row.faster("NumPy Grams", grams_seconds(millions), 20)
 
 

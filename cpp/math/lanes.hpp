@@ -52,6 +52,7 @@ inline namespace RESPECTRA_ISA {
 template <class V>
 struct LaneTraits {
   using Scalar = V;
+  using Wide = double;
   using Index = std::conditional_t<sizeof(V) == 8, std::int64_t, std::int32_t>;
 };
 
@@ -65,6 +66,7 @@ template <class V>
   requires requires(V v) { v[0]; }
 struct LaneTraits<V> {
   using Scalar = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
+  using Wide = Doubles;
   using Index = std::conditional_t<sizeof(Scalar) == 8, Longs, Ints>;
 };
 
@@ -84,6 +86,9 @@ using ScalarOf = typename LaneTraits<V>::Scalar;
 // Integers with as many lanes as V, each as wide as V's.
 template <class V>
 using IndexOf = typename LaneTraits<V>::Index;
+// float64 in the same kind of lane: a scalar, or a native vector.
+template <class V>
+using WideOf = typename LaneTraits<V>::Wide;
 template <class V>
 inline constexpr int kWidth = sizeof(V) / sizeof(ScalarOf<V>);
 

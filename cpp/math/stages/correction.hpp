@@ -2,7 +2,7 @@
 //
 // The answer is max(0, estimate + weight * (basis . amounts)) in each band, for the few `amounts`
 // that minimise a convex, piecewise quadratic dual. One Newton step in float32 settles a pixel that
-// clips no band; the others are solved one at a time in float64.
+// clips no band; the others are solved in float64.
 #pragma once
 
 #include "math/stage.hpp"
@@ -61,6 +61,11 @@ RESPECTRA_INLINE void set_lane(V& target, [[maybe_unused]] int lane, ScalarOf<V>
   } else {
     target[lane] = value;
   }
+}
+
+template <class V, class Mask>
+RESPECTRA_INLINE V one_if(Mask mask) {
+  return mask ? splat<V>(1) : V{};
 }
 
 // In float64, because similar channels cancel here.
@@ -132,11 +137,8 @@ struct Dual {
       for (int j = 0; j <= i; ++j) hessian[entry++] = j == i ? slack : V{};
     }
     for (int band = 0; band < c.bands; ++band) {
-      const V value = First ? estimate(band) : unclipped(band, amounts);
-      if constexpr (!First) {
-        if (!(value > 0)) continue;
-      }
-      const V freedom = weight(band);
+      const V value = First ? estimate(band) : max(unclipped(band, amounts), V{});
+      const V freedom = First ? weight(band) : value > 0 ? weight(band) : V{};
       const ScalarOf<V>* row = basis + band * c.rank;
       for (int i = 0, entry = 0; i < c.rank; ++i) {
         step[i] = mul_add(value, splat<V>(-row[i]), step[i]);
@@ -150,72 +152,99 @@ struct Dual {
   }
 };
 
-// The dual's derivatives some way along its step, and whether the clipped bands differ there.
+// The dual's derivatives some way along its step, and how many bands start or stop clipping there.
+template <class D>
 struct Slope {
-  double first, second;
-  bool crossed;
+  D first, second, crossings;
 };
 
-template <class Problem>
-RESPECTRA_INLINE Slope slope_at(const Problem& dual, double length) {
-  Slope slope{0, 0, false};
+template <class D, class Estimate>
+RESPECTRA_INLINE Slope<D> slope_at(const Dual<D, Estimate>& dual, D length) {
+  Slope<D> slope{};
   for (int k = 0; k < dual.c.rank; ++k) {
-    const double step = dual.step[k], slack = dual.c.slack[k];
+    const D step = dual.step[k];
+    const double slack = dual.c.slack[k];
     slope.first += step * (slack * (dual.amounts[k] + length * step) - dual.targets[k]);
     slope.second += step * step * slack;
   }
   for (int band = 0; band < dual.c.bands; ++band) {
-    const double along = dual.along(band, dual.step), rate = dual.weight(band) * along;
-    const double start = dual.unclipped(band, dual.amounts), end = start + length * rate;
-    slope.crossed |= (start > 0) != (end > 0);
-    slope.first += end > 0 ? along * end : 0;
-    slope.second += end > 0 ? along * rate : 0;
+    const D along = dual.along(band, dual.step), rate = dual.weight(band) * along;
+    const D start = dual.unclipped(band, dual.amounts), end = start + length * rate;
+    slope.crossings += abs(one_if<D>(start > 0) - one_if<D>(end > 0));
+    slope.first += end > 0 ? along * end : D{};
+    slope.second += end > 0 ? along * rate : D{};
   }
   return slope;
 }
 
-// Where the slope, which is piecewise linear and positive at 1, reaches zero.
-template <class Problem>
-RESPECTRA_INLINE double best_length(const Problem& dual, Slope slope) {
-  double low = 0, high = 1, length = 1;
-  for (int round = 0; round < 60; ++round) {
-    (slope.first > 0 ? high : low) = length;
-    const double newton = length - slope.first / slope.second;
-    if (abs(newton - length) <= 1e-9 * length) return newton;
-    length = newton > low && newton < high ? newton : (low + high) / 2;
-    slope = slope_at(dual, length);
+// Where the slope, which is piecewise linear and positive at 1, reaches zero. A lane that is not
+// `searching` gives 1.
+template <class D, class Estimate>
+RESPECTRA_INLINE D best_length(const Dual<D, Estimate>& dual, Slope<D> slope, D searching) {
+  D low{}, high = splat<D>(1), length = high;
+  for (int round = 0; round < 60 && any(searching > 0); ++round) {
+    if (round > 0) slope = slope_at(dual, length);
+    high = slope.first > 0 ? length : high;
+    low = slope.first > 0 ? low : length;
+    const D newton = length - slope.first / slope.second;
+    const D found = one_if<D>(abs(newton - length) <= 1e-9 * length);
+    const D trusted = found + one_if<D>(newton > low) * one_if<D>(newton < high);
+    length = searching > 0 ? (trusted > 0 ? newton : (low + high) / 2) : length;
+    searching *= 1 - found;
   }
   return length;
 }
 
-// Newton's method with exact line searches ends once a whole step clips the same bands.
-template <class Problem>
-RESPECTRA_INLINE void minimise(const Problem& dual) {
+// Newton's method with exact line searches ends once a whole step clips the same bands. A lane that
+// has ended, or is not `wanted`, keeps its amounts, so its bits do not depend on the others.
+template <class D, class Estimate>
+RESPECTRA_INLINE void minimise(const Dual<D, Estimate>& dual, D wanted) {
   dual.template find_step<true>();
   for (int k = 0; k < dual.c.rank; ++k) dual.amounts[k] = dual.step[k];
   // The second such step removes the first's rounding, which the tiny slack magnifies.
-  for (int round = 0, settled = 0; round < 200 && settled < 2; ++round) {
+  D steps_left = 2 * wanted;
+  for (int round = 0; round < 200 && any(steps_left > 0); ++round) {
     dual.template find_step<false>();
-    const Slope slope = slope_at(dual, 1);
-    settled += !slope.crossed;
-    const double length = slope.crossed && slope.first > 0 ? best_length(dual, slope) : 1;
-    for (int k = 0; k < dual.c.rank; ++k) dual.amounts[k] += length * dual.step[k];
+    const Slope<D> slope = slope_at(dual, splat<D>(1));
+    const D length =
+        best_length(dual, slope, steps_left * slope.crossings * one_if<D>(slope.first > 0));
+    for (int k = 0; k < dual.c.rank; ++k) {
+      dual.amounts[k] += steps_left > 0 ? length * dual.step[k] : D{};
+    }
+    steps_left = max(steps_left - one_if<D>(slope.crossings == 0), D{});
   }
 }
 
+// Solves the lanes from `first`, as many as float64 has, wherever `scales` is positive.
 template <class V>
-RESPECTRA_INLINE void correct_exactly(const Correction& c, const Pixels<V>& pixels, int lane,
-                                      double scale, Column<V> spectrum) {
-  double scratch[Correction::scratch(kMostChannels)];
-  const float* previous = pixels.previous + lane * pixels.previous_stride;
-  const double gain = lane_of(pixels.gain, lane) / scale;
-  const auto estimate = [=](int band) { return gain * previous[band]; };
-  const Dual<double, decltype(estimate)> dual{c, c.exact_basis, estimate, {scratch, 1}};
-  for (int k = 0; k < c.rank; ++k) scratch[k] = coordinate(c, pixels.channels, lane, k) / scale;
-  minimise(dual);
+RESPECTRA_INLINE void correct_exactly(const Correction& c, const Pixels<V>& pixels, int first,
+                                      V scales, Column<V> spectrum) {
+  using D = WideOf<V>;
+  const auto widened = [=](const V& value) {
+    return from_lanes<D>([&](int lane) { return lane_of(value, first + lane); });
+  };
+  const D wanted = one_if<D>(widened(scales) > 0);
+  if (!any(wanted > 0)) return;
+  const D scale = wanted > 0 ? widened(scales) : splat<D>(1), gain = widened(pixels.gain) / scale;
+  for (int lane = first; lane < first + kWidth<D>; ++lane) {
+    for (int band = 0; lane_of(scales, lane) > 0 && band < c.bands; ++band) {
+      set_lane(spectrum[band], lane, pixels.previous[lane * pixels.previous_stride + band]);
+    }
+  }
+  D scratch[Correction::scratch(kMostChannels)];
+  const auto estimate = [=](int band) { return gain * widened(spectrum[band]); };
+  const Dual<D, decltype(estimate)> dual{c, c.exact_basis, estimate, {scratch, 1}};
+  for (int k = 0; k < c.rank; ++k) {
+    const auto target = [&](int lane) { return coordinate(c, pixels.channels, first + lane, k); };
+    scratch[k] = from_lanes<D>(target) / scale;
+  }
+  minimise(dual, wanted);
   for (int band = 0; band < c.bands; ++band) {
-    const double value = scale * max(dual.unclipped(band, dual.amounts), 0.0);
-    set_lane(spectrum[band], lane, static_cast<ScalarOf<V>>(value));
+    const D exact = scale * max(dual.unclipped(band, dual.amounts), D{});
+    const D value = wanted > 0 ? exact : widened(spectrum[band]);
+    for (int lane = 0; lane < kWidth<D>; ++lane) {
+      set_lane(spectrum[band], first + lane, static_cast<ScalarOf<V>>(lane_of(value, lane)));
+    }
   }
 }
 
@@ -258,8 +287,8 @@ RESPECTRA_INLINE void encode(const Correction& c, const Pixels<V>& pixels, const
   const auto doubtful = (lowest < 0) | (amount > kLargestAmount) | (peak < kLowestPeak);
   const V redo = doubtful ? lit_scale : V{};
   if (!any(redo > 0)) return;
-  for (int lane = 0; lane < kWidth<V>; ++lane) {
-    if (lane_of(redo, lane) > 0) correct_exactly(c, pixels, lane, lane_of(redo, lane), spectrum);
+  for (int first = 0; first < kWidth<V>; first += kWidth<WideOf<V>>) {
+    correct_exactly(c, pixels, first, redo, spectrum);
   }
 }
 

@@ -5,6 +5,7 @@ ECCV 2014.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -110,9 +111,13 @@ class WhiteBalancedRBF(SpatialModel, Estimator):
         if not total:
             return np.zeros(len(self.sensitivities_))
         surfaces = cpu.run(self.reflectance_, colours / white, dtype=np.float64)
+        # One large product would wake BLAS's threads, which then spin on the cores that predict.
+        parts = np.array_split(np.c_[surfaces, colours / white], 1 + len(colours) // 128)
+        bands = len(self.sensitivities_)
+        products = sum(part[:, :bands].T @ part for part in parts) / total
         seen = self.sensitivities_ * white.max() / white
-        gram = (surfaces.T @ surfaces) * (seen @ seen.T) / total
-        moments = np.einsum("bc,bc->b", surfaces.T @ (colours / white), seen) / total
+        gram = products[:, :bands] * (seen @ seen.T)
+        moments = np.einsum("bc,bc->b", products[:, bands:], seen)
         basis = self.light_basis_
         # The first component is the intensity, which has no prior.
         prices = np.diag(np.r_[1e-12, np.full(len(basis) - 1, _LIGHT_PRICE)])
@@ -125,12 +130,10 @@ class WhiteBalancedRBF(SpatialModel, Estimator):
         # A whole row of factors keeps NumPy's innermost loop long.
         across = (window.shape[1], 1)
         balanced = window / np.tile(options["white"][index].astype(window.dtype), across)
+        radiance = _lit(self.reflectance_, options["illuminant"][index].tobytes())
         if compute is None:
-            spectra = reference.run(self.reflectance_, balanced)
-        else:
-            spectra = cpu.run(self.reflectance_, balanced, threads=compute.threads)
-        spectra *= np.tile(options["illuminant"][index].astype(spectra.dtype), across)
-        return spectra
+            return reference.run(radiance, balanced)
+        return cpu.run(radiance, balanced, threads=compute.threads)
 
     def _fit(
         self, training: TrainingSet, validation: TrainingSet | None, compute: Compute
@@ -156,6 +159,12 @@ class WhiteBalancedRBF(SpatialModel, Estimator):
         basis, spreads = principal_components(shapes.T @ shapes / len(shapes), count)
         self.light_basis_ = basis * spreads[:, None]
         return Program.of(Relay.identity(training.channels, training.bands))
+
+
+@lru_cache(maxsize=4)
+def _lit(reflectance: Program, light: bytes) -> Program:
+    """The program with a float64 light folded in, which an image's tiles share."""
+    return reflectance.fold(np.diag(np.frombuffer(light)))
 
 
 def _balanced(sample: Batch, known: Array | None) -> tuple[Batch, Array]:
