@@ -1,6 +1,6 @@
 """Jia et al.'s experiments on CAVE, as the tables of docs/manifold.md.
 
-python scripts/reproduce_jia.py CAVE_FOLDER camspec_database.txt [--plot curve.png]
+Run `python -m scripts.reproduce_jia`, with RESPECTRA_DATA set.
 """
 
 import argparse
@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import respectra as rs
+from scripts.prior_sources import data_folder
+from scripts.report_bundled import LIT
 
 BORDER = 4
 # Every method is fitted and scored on each second row and column.
@@ -17,16 +19,17 @@ METHODS = {
     "Manifold mapping": rs.ManifoldMapping,
     "Manifold mapping, `refine=False`": lambda **o: rs.ManifoldMapping(refine=False, **o),
     "White-balanced RBF": rs.WhiteBalancedRBF,
-    "Sparse coding": lambda **o: rs.SparseCoding(500, **o),
+    "Sparse coding, 500 atoms": lambda **o: rs.SparseCoding(500, **o),
 }
 
 
 def scores(model, camera, cubes):
-    """Each scene's mean NRMSD in percent: scale-free, and by the formula as printed."""
+    """Each scene's mean NRMSD in percent: scale-free, on lit pixels alone, and as printed."""
     rows = []
     for cube in cubes:
         errors = rs.metrics.nrmsd(cube, model.predict(camera.observe(cube)), per_pixel=True)
-        rows.append([np.nanmean(errors), np.nanmean(errors * np.sqrt(cube.mean(axis=2)))])
+        means = cube.mean(axis=2)
+        rows.append(list(map(np.nanmean, (errors, errors[means > LIT], errors * np.sqrt(means)))))
     return 100 * np.array(rows)
 
 
@@ -48,12 +51,11 @@ def table(header, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cave", type=Path, help="a folder with a cube for each scene")
-    parser.add_argument("cameras", type=Path, help="the RIT camera database")
     parser.add_argument("--plot", type=Path, help="where to draw the residual variance")
     arguments = parser.parse_args()
-    read = [rs.read_cube(path) for path in sorted(arguments.cave.iterdir())]
-    camera = rs.read_camera(arguments.cameras, "Canon 5DMarkII").resample(read[0].wavelengths)
+    read = [rs.read_cube(path) for path in sorted((data_folder() / "cave").glob("*.npz"))]
+    database = data_folder() / "cameras" / "camspec_database.txt"
+    camera = rs.read_camera(database, "Canon 5DMarkII").resample(read[0].wavelengths)
     inside = slice(BORDER, -BORDER, STEP)
     cubes = [np.array(cube.data[inside, inside]) for cube in read]
     shuffled = [cubes[n] for n in np.random.default_rng(0).permutation(len(cubes))]
@@ -69,7 +71,7 @@ def main():
         return f"{found[:, 0].mean():.1f}"
 
     rows = ([name, *summary(make)] for name, make in METHODS.items())
-    table(["Method", "NRMSD %", "As printed %"], rows)
+    table(["Method", "NRMSD %", "On lit pixels", "By the printed formula"], rows)
 
     curves = {n: rs.residual_variance(cubes, 6, n_representatives=n) for n in (100, 1000)}
     rows = ([n, *(f"{value:.4f}" for value in curve)] for n, curve in curves.items())
