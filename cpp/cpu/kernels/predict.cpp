@@ -49,6 +49,11 @@ class Workspace {
   std::unique_ptr<std::byte[]> memory_;
 };
 
+// A linear map has no table to keep in the cache, so its output can have all of a usual L3.
+std::int64_t most_cached_bytes(const Step& last) {
+  return (std::holds_alternative<Linear>(last.kind) ? 32 : 8) << 20;
+}
+
 class TileLoop {
  public:
   TileLoop(const Program& program, const Job& job)
@@ -58,7 +63,7 @@ class TileLoop {
         workspace_(program, job.level),
         tile_(workspace_.tile),
         reader_(job, program.channels),
-        writer_(job.spectra, program.bands(), workspace_.output),
+        writer_(job.spectra, program.bands(), workspace_.output, most_cached_bytes(last_)),
         refiner_(job),
         // A projection must see its result before that is written.
         direct_mixer_(std::holds_alternative<Projection>(last_.kind)

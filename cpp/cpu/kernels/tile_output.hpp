@@ -14,8 +14,9 @@ class TileWriter {
  public:
   static std::size_t scratch_bytes(int bands) { return 3 * buffer_bytes(bands); }
 
-  // `scratch` is aligned to a cache line.
-  TileWriter(const Image& image, int bands, std::byte* scratch)
+  // `scratch` is aligned to a cache line. An output of up to `cached_bytes` is left in the cache,
+  // for whoever reads it next.
+  TileWriter(const Image& image, int bands, std::byte* scratch, std::int64_t cached_bytes)
       : image_(image),
         bands_(bands),
         size_(size_of(image.element)),
@@ -26,7 +27,7 @@ class TileWriter {
         draining_(filling_ + buffer_bytes(bands)),
         unconverted_(draining_ + buffer_bytes(bands)),
         planes_(bands, image.channel_stride) {
-    drain.streaming = image.part_of_more || image.pixels * pixel_bytes_ > kMostCachedBytes;
+    drain.streaming = image.part_of_more || image.pixels * pixel_bytes_ > cached_bytes;
     drain.bytes_per_pixel = (pixel_bytes_ + kLine - 1) / kLine * kLine;
   }
 
@@ -85,9 +86,6 @@ class TileWriter {
   Drain drain;
 
  private:
-  // Smaller outputs are left in the cache, for whoever reads them next.
-  static constexpr std::int64_t kMostCachedBytes = 8 << 20;
-
   // A tile of float64, with a line before it for carried bytes and slack after it for whole
   // vectors.
   static std::size_t buffer_bytes(int bands) { return kTile * bands * sizeof(double) + 3 * kLine; }

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from respectra.methods.base import Model
 
 FORMATS = ("envi", "npy", "npz", "mat", "mat5", "mat7.3", "tiff", "hdf5", "zarr", "png")
-# malloc reuses blocks of up to 32 MiB. Larger strips would be faulted in afresh each time.
-_STRIP_BYTES = 24 * 2**20
+# A strip this small is still in the processor's cache when it is written.
+_STRIP_BYTES = 6 * 2**20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
