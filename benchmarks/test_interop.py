@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from benchmarks import subjects
-from benchmarks.timing import best_time
 from respectra.interop.c_api import handle_of
 from tests.support.embedding import c_predict
 
@@ -103,10 +102,12 @@ def test_dask(race, job, finish):
         return pixels.map_blocks(untouched, chunks=(*pixels.chunks[:2], model.bands), meta=out[:0])
 
     row = race(lambda: getattr(model.predict(pixels), finish)())
-    limit = best_time(lambda: model.predict(image)) + best_time(
-        lambda: getattr(nothing(), finish)()
-    )
-    row.within("(predict + an idle graph)", limit, 1.2)
+
+    def in_turn():
+        model.predict(image)
+        getattr(nothing(), finish)()
+
+    row.within("(predict + an idle graph)", in_turn, 1.2)
     assert np.array_equal(model.predict(pixels), out)
 
 

@@ -35,7 +35,9 @@ def test_page_examples_run(page, tmp_path, monkeypatch):
     script.write_text("\n".join(examples(page)), "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     try:
-        importlib.import_module(script.stem)
+        # An example that imports colour-science has it change these.
+        with np.printoptions():
+            importlib.import_module(script.stem)
     except ModuleNotFoundError as error:
         if error.name not in EXTRAS:
             raise
