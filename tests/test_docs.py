@@ -38,10 +38,11 @@ def test_page_examples_run(page, tmp_path, monkeypatch):
         # An example that imports colour-science has it change these.
         with np.printoptions():
             importlib.import_module(script.stem)
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
+    except ImportError as error:
+        missing = error.name or getattr(error.__cause__, "name", None)
+        if missing not in EXTRAS:
             raise
-        pytest.skip(f"needs {error.name}")
+        pytest.skip(f"needs {missing}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

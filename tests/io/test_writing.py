@@ -1,5 +1,8 @@
+import asyncio
+import errno
 import signal
 import sys
+import time
 
 import h5py
 import numpy as np
@@ -143,6 +146,24 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, old_files):
     assert sorted(tmp_path.iterdir()) == before
     for path in old_files[1]:
         assert_holds(path, cube())
+
+
+def test_a_failed_zarr_write_ends_before_its_folder_is_removed(tmp_path, monkeypatch):
+    store = pytest.importorskip("zarr.storage").LocalStore
+    real, finished = store.set, []
+
+    async def failing_first(self, key, value):
+        if key == "cube/c/0/0/0":
+            await asyncio.sleep(0.05)
+            raise OSError(errno.ENOSPC, "No space left on device")
+        if key == "cube/c/0/1/0":
+            await asyncio.to_thread(lambda: (time.sleep(0.3), finished.append(key)))
+        await real(self, key, value)
+
+    monkeypatch.setattr(store, "set", failing_first)
+    with pytest.raises(OSError, match="No space"):
+        rs.write_cube(tmp_path / "a.zarr", np.ones((2, 600, 31)))
+    assert (finished, list(tmp_path.iterdir())) == (["cube/c/0/1/0"], [])
 
 
 @posix_only

@@ -1,9 +1,9 @@
 """Running and training HSCNN-R in PyTorch, which is imported only inside these functions."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -59,8 +59,7 @@ def infer(kernels: list[Array], biases: list[Array], image: Array, compute: Comp
         with torch.inference_mode():
             return np.asarray(forward(next(weights), next(weights), pixels)[0].cpu().numpy())
 
-    with _worker(compute, math.prod(image.shape[:2]) * kernels[1].size) as run:
-        return np.asarray(run(job))
+    return np.asarray(_worker(compute, math.prod(image.shape[:2]) * kernels[1].size)(job))
 
 
 def train(
@@ -80,17 +79,17 @@ def train(
     )
     interval = math.ceil(schedule.steps / _CHECKS)
     least, best = math.inf, None
-    with _worker(compute, 9 * schedule.filters**2 * schedule.batch * patches.area) as run:
-        trainer = run(_Trainer, schedule, head, data, random, compute.device or "cpu")
-        for step in progress(range(schedule.steps), "training"):
-            done = (step + 0.5) / schedule.steps
-            rate = schedule.rate * min(done / _WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
-            run(trainer.step, patches.draw(schedule.batch, random), rate)
-            last = step == schedule.steps - 1
-            if last or (checks and step % interval == 0):
-                error = run(trainer.error, checks or [patches.draw(schedule.batch, random)])
-                if error < least:
-                    least, best = error, run(trainer.arrays)
+    run = _worker(compute, 9 * schedule.filters**2 * schedule.batch * patches.area)
+    trainer = run(_Trainer, schedule, head, data, random, compute.device or "cpu")
+    for step in progress(range(schedule.steps), "training"):
+        done = (step + 0.5) / schedule.steps
+        rate = schedule.rate * min(done / _WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+        run(trainer.step, patches.draw(schedule.batch, random), rate)
+        last = step == schedule.steps - 1
+        if last or (checks and step % interval == 0):
+            error = run(trainer.error, checks or [patches.draw(schedule.batch, random)])
+            if error < least:
+                least, best = error, run(trainer.arrays)
     if best is None:
         raise ValueError("the network's training diverged; lower learning_rate")
     return best
@@ -187,9 +186,8 @@ def _initial_kernels(schedule: Schedule, linear: Array, random: np.random.Genera
     return kernels
 
 
-@contextmanager
-def _worker(compute: Compute, work: int) -> Iterator[Callable[..., Any]]:
-    """Runs jobs, each of about `work` multiply-adds a layer, on a new thread.
+def _worker(compute: Compute, work: int) -> Callable[..., Any]:
+    """Runs jobs, each of about `work` multiply-adds a layer, on a thread of our own.
 
     OpenMP's pool and its size belong to the thread that uses them, so this works after `fork()`,
     and leaves the caller's settings alone.
@@ -198,13 +196,19 @@ def _worker(compute: Compute, work: int) -> Iterator[Callable[..., Any]]:
 
     threads = thread_count(compute.threads) if work > _SERIAL_WORK else 1
 
-    def limit_threads() -> None:
+    def limited(job: Callable[..., Any], *arguments: Any) -> Any:
         # PyTorch would otherwise set its own count on first use.
         torch.get_num_threads()
         _openmp().limit(limits=threads)
+        return job(*arguments)
 
-    with ThreadPoolExecutor(1, initializer=limit_threads) as pool:
-        yield lambda job, *arguments: pool.submit(job, *arguments).result()
+    return lambda *call: _pool(os.getpid()).submit(limited, *call).result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Its threads stay. One that ends holds a lock in MKL, which a `fork()` could inherit."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 @cache

@@ -1,6 +1,7 @@
 """Zarr folders, versions 2 and 3."""
 
 from pathlib import Path
+from typing import Any
 
 from respectra._files import replacing
 from respectra.io import lazy
@@ -34,16 +35,24 @@ def _with_attributes(name: str, array: lazy.Sliceable) -> dict[str, lazy.Sliceab
 
 
 def write(path: Path, strips: Strips, description: Description) -> None:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
     zarr = import_extra("zarr", "zarr", "Zarr files")
     if path.is_dir() and any(path.iterdir()) and not is_store(path):
         raise FileExistsError(f"{path} is a folder of other files; choose another name")
     rows = min(_CHUNK_ROWS, description.rows_within(16 * lazy.STRIP_BYTES))
     _, columns, bands = description.shape
-    with replacing(path, folder=True) as temporary:
-        group = zarr.open_group(temporary, mode="w", attributes=description.texts)
+
+    async def create(folder: Path) -> Any:
+        open_group = zarr.api.asynchronous.open_group
+        group = await open_group(folder, mode="w", attributes=description.texts)
         for name, vector in description.vectors.items():
-            group.create_array(name, data=vector, dimension_names=["bands"])
-        cube = group.create_array(
+            array = await group.create_array(
+                name, shape=vector.shape, dtype=vector.dtype, dimension_names=["bands"]
+            )
+            await array.setitem(..., vector)
+        return await group.create_array(
             "cube",
             shape=description.shape,
             dtype=description.dtype,
@@ -52,5 +61,10 @@ def write(path: Path, strips: Strips, description: Description) -> None:
             fill_value=float("nan"),
             dimension_names=["y", "x", "bands"],
         )
+
+    # When one of its writes fails, Zarr's own event loop goes on with the others, in a folder that
+    # is being removed. `asyncio.run` waits for them; it has a thread in case this one has a loop.
+    with replacing(path, folder=True) as temporary, ThreadPoolExecutor(1) as pool:
+        cube = pool.submit(asyncio.run, create(temporary)).result()
         for first, block in blocks(strips, description, rows):
-            cube[first : first + len(block)] = block
+            pool.submit(asyncio.run, cube.setitem(slice(first, first + len(block)), block)).result()
