@@ -92,6 +92,7 @@ def test_a_fit_survives_the_loss_of_a_worker(client, image, tmp_path, monkeypatc
                 os._exit(1)
         return block
 
+    client.wait_for_workers(WORKERS)
     workers = set(client.nthreads())
     spectra = da.from_array(cube, (16, -1, -1)).map_blocks(read, meta=cube[:0])
     spread = rs.PolynomialRegression(order=3).fit(da.from_array(rgb, 50), spectra)
