@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import respectra as rs
+from respectra.optics.resampling import DEFAULT_WAVELENGTHS
 from scripts.prior_sources import data_folder
-from scripts.report_bundled import LIT
+from scripts.report_bundled import LIT, cave
 
-BORDER = 4
 # Every method is fitted and scored on each second row and column.
 STEP = 2
 METHODS = {
@@ -53,11 +53,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", type=Path, help="where to draw the residual variance")
     arguments = parser.parse_args()
-    read = [rs.read_cube(path) for path in sorted((data_folder() / "cave").glob("*.npz"))]
     database = data_folder() / "cameras" / "camspec_database.txt"
-    camera = rs.read_camera(database, "Canon 5DMarkII").resample(read[0].wavelengths)
-    inside = slice(BORDER, -BORDER, STEP)
-    cubes = [np.array(cube.data[inside, inside]) for cube in read]
+    camera = rs.read_camera(database, "Canon 5DMarkII").resample(DEFAULT_WAVELENGTHS)
+    cubes = [cube[::STEP, ::STEP] for cube in cave()]
     shuffled = [cubes[n] for n in np.random.default_rng(0).permutation(len(cubes))]
     halves = shuffled[: len(cubes) // 2], shuffled[len(cubes) // 2 :]
     splits = [halves, halves[::-1]]

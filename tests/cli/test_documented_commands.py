@@ -13,7 +13,7 @@ import respectra as rs
 from respectra.cli import build_parser, main
 from respectra.evaluation import mondrian
 from respectra.optics.standards import colour_checker
-from tests.support import contenders, photos, synthetic
+from tests.support import contenders, photos
 
 PAGES = sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
 TEXT = "".join(page.read_text("utf-8") for page in PAGES).replace("\\\n", "")
@@ -47,9 +47,7 @@ def files(tmp_path_factory):
     for name in ("scene.mat", "cube.hdr"):
         rs.write_cube(folder / name, cube)
     photos.save_dng(folder / "shot.dng", (0.1, 0.2, 0.15))
-    rs.LinearRegression(camera=synthetic.camera()).fit(*synthetic.pairs()).save(
-        folder / "model.npz"
-    )
+    photos.linear_model().save(folder / "model.npz")
     return folder
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from respectra._core.prediction import subtract_neighbours
 from respectra._types import Array
-from respectra.methods.spatial import Index, SpatialModel
-from respectra.runtime import cpu, reference
+from respectra.methods.spatial import Index, SpatialModel, run_on_host
+from respectra.runtime import reference
 from respectra.runtime.program import Program
 from respectra.runtime.stages.relay import Relay
 from respectra.solvers.compute import Compute
@@ -88,10 +88,7 @@ class PatchOption(SpatialModel):
             raise TypeError(f"a patch regression has no option {next(iter(options))!r}")
         shape = (*window.shape[:2], self.program.stages[0].previous)
         context = np.empty(shape, np.float64 if compute is None else np.float32)
-        centres = context[..., : self._relayed_bands]
-        if centres.size and compute is None:
-            centres[:] = reference.run(self.centre_, window)
-        elif centres.size and compute is not None:
-            cpu.run(self.centre_, window, centres, compute.threads)
+        if bands := self._relayed_bands:
+            run_on_host(self.centre_, window, compute, context[..., :bands])
         subtract_neighbours(window, self.halo, context)
         return context

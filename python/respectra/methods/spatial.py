@@ -11,6 +11,7 @@ from respectra._types import Array
 from respectra.methods.base import Model
 from respectra.optics.encodings import decode
 from respectra.runtime import backends, cpu, reference
+from respectra.runtime.program import Program
 from respectra.runtime.requests import spectra_shape
 from respectra.solvers.compute import Compute
 
@@ -108,6 +109,18 @@ class SpatialModel(Model):
                 "does not have; pass an image of shape (rows, columns, channels)"
             )
         return np.atleast_2d(array)[:, None]
+
+
+def run_on_host(
+    program: Program, pixels: Array, compute: Compute | None, out: Array | None = None
+) -> Array:
+    """For `_context`: by the CPU's kernels, or without `compute` by the float64 reference."""
+    if compute is not None:
+        return cpu.run(program, pixels, out, compute.threads)
+    spectra = reference.run(program, pixels)
+    if out is not None:
+        out[...] = spectra
+    return spectra
 
 
 def _tiles(size: tuple[int, ...], side: int, halo: int) -> Iterator[tuple[Index, Index, Index]]:

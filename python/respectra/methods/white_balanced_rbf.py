@@ -14,9 +14,9 @@ from respectra._storable import checked_array
 from respectra._types import Array
 from respectra.methods.estimator import Estimator
 from respectra.methods.rbf_network import RBFNetwork
-from respectra.methods.spatial import Index, SpatialModel
+from respectra.methods.spatial import Index, SpatialModel, run_on_host
 from respectra.optics.encodings import decode
-from respectra.runtime import cpu, reference
+from respectra.runtime import cpu
 from respectra.runtime.level import sample_slices
 from respectra.runtime.program import Program
 from respectra.runtime.requests import spectra_shape
@@ -107,12 +107,13 @@ class WhiteBalancedRBF(SpatialModel, Estimator):
 
     def _light(self, colours: Array, white: Array) -> Array:
         """Minimises the colour error, plus a price on leaving the training lights' model."""
-        total = np.square(colours / white).sum()
+        balanced = colours / white
+        total = np.square(balanced).sum()
         if not total:
             return np.zeros(len(self.sensitivities_))
-        surfaces = cpu.run(self.reflectance_, colours / white, dtype=np.float64)
+        surfaces = cpu.run(self.reflectance_, balanced, dtype=np.float64)
         # One large product would wake BLAS's threads, which then spin on the cores that predict.
-        parts = np.array_split(np.c_[surfaces, colours / white], 1 + len(colours) // 128)
+        parts = np.array_split(np.c_[surfaces, balanced], 1 + len(colours) // 128)
         bands = len(self.sensitivities_)
         products = sum(part[:, :bands].T @ part for part in parts) / total
         seen = self.sensitivities_ * white.max() / white
@@ -128,12 +129,9 @@ class WhiteBalancedRBF(SpatialModel, Estimator):
         self, window: Array, index: Index, compute: Compute | None, **options: Any
     ) -> Array:
         # A whole row of factors keeps NumPy's innermost loop long.
-        across = (window.shape[1], 1)
-        balanced = window / np.tile(options["white"][index].astype(window.dtype), across)
+        whites = np.tile(options["white"][index].astype(window.dtype), (window.shape[1], 1))
         radiance = _lit(self.reflectance_, options["illuminant"][index].tobytes())
-        if compute is None:
-            return reference.run(radiance, balanced)
-        return cpu.run(radiance, balanced, threads=compute.threads)
+        return run_on_host(radiance, window / whites, compute)
 
     def _fit(
         self, training: TrainingSet, validation: TrainingSet | None, compute: Compute
