@@ -82,9 +82,7 @@ def test_photo_to_envi(race, tmp_path, megapixels, kind, most_gigabytes):
 
     row = race(ours, once=True)
     # Finding memory to cache gigabytes in takes the kernel a time that varies severalfold.
-    limit, row.seconds = np.median(
-        [(seconds(decode_and_write), seconds(ours)) for _ in range(5)], 0
-    )
+    limit, row.seconds = np.min([(seconds(decode_and_write), seconds(ours)) for _ in range(5)], 0)
     data.unlink()
     row.within("decoding and writing", limit, 1.3 if megapixels == 100 else None)
     verdict = "met" if max(peaks) < most_gigabytes * 1e9 else "MISSED"
